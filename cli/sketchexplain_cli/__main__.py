@@ -1,0 +1,3 @@
+from sketchexplain_cli.main import main
+
+main(prog_name="sketchexplain")

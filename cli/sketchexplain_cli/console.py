@@ -1,0 +1,83 @@
+"""Talking to the terminal: results on standard output, all else on standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, TextIO
+
+import click
+from tqdm import tqdm
+
+from sketchexplain.errors import BadSketch
+
+_MOST_REPORTED = 100
+
+
+def printable(text: object) -> str:
+    """Users' text with control characters escaped, so that it cannot move the cursor or break a table."""
+    text = str(text)
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _write(text: str, stream: TextIO) -> None:
+    if stream.isatty():
+        tqdm.write(printable(text), stream)  # above any progress bar
+    else:
+        stream.write(printable(text) + "\n")
+
+
+def say(text: str) -> None:
+    _write(text, sys.stdout)
+
+
+def tell(text: str) -> None:
+    _write(text, sys.stderr)
+
+
+def say_json(value: Any) -> None:
+    sys.stdout.write(json.dumps(value) + "\n")
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    cells = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        click.echo("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def progress(description: str, total: int | None = None, unit: str = " sketches") -> tqdm:
+    pace = 0.2 if sys.stderr.isatty() else 30
+    return tqdm(desc=description, total=total, unit=unit, delay=max(1, pace), mininterval=pace, leave=False)
+
+
+class BadRecords:
+    """An `on_bad` that names each drawing that cannot be used, and counts them."""
+
+    def __init__(self, prefix: str) -> None:
+        self.prefix, self.seen = prefix, set[str]()
+
+    def __call__(self, error: BadSketch) -> None:
+        if str(error) not in self.seen and len(self.seen) < _MOST_REPORTED:
+            tell(f"{self.prefix}: {error}")
+        self.seen.add(str(error))
+
+    @property
+    def count(self) -> int:
+        return len(self.seen)
+
+    def tell_count(self) -> None:
+        if self.count:
+            tell(f"{self.count:,} bad record{'s were' if self.count > 1 else ' was'} left out.")
+
+    def fail_if_any(self) -> None:
+        if self.count > 1:
+            self.tell_count()
+        if self.count:
+            sys.exit(1)
+
+
+def tell_data_caveats(unknown_label_count: int, trained_on: Sequence[str]) -> None:
+    if unknown_label_count:
+        tell(f"{unknown_label_count:,} sketches were left out, being of classes that a model does not know.")
+    for model in trained_on:
+        tell(f"Warning: {model} was trained on sketches in this data, so its figures are too good.")

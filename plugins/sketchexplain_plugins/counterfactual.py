@@ -1,0 +1,117 @@
+"""Equation 2 of SketchXAI: a movement of strokes, as small as can be found, that changes the decision."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import sketchexplain as sx
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+# The weight of distance against cross-entropy that suits a sketch is unknown, so each of these is tried.
+_DISTANCE_WEIGHTS = (0.0, 0.3, 1.0, 3.0)
+_FRAMES = 24
+_SMALLEST_LEAD = 1e-3
+
+
+class _PenalisedAdam:
+    """Adam on cross-entropy plus `weight` times the summed distance of the strokes from their start."""
+
+    def __init__(self, strokes: sx.Strokes, weight: float) -> None:
+        self.adam, self.start, self.weight = sx.OPTIMIZERS["adam"](strokes, rate=0.05), strokes.start, weight
+
+    def step(self, locations: Tensor, gradient: Tensor, progress: float) -> Tensor:
+        moves = locations - self.start
+        pull = moves / moves.norm(dim=1, keepdim=True).clamp(min=0.02)
+        return self.adam.step(locations, gradient + self.weight * pull, progress)
+
+
+@dataclass(frozen=True)
+class Counterfactual(sx.Explainer):
+    name = "counterfactual"
+    summary = "The smallest stroke movement found that makes the model choose another class."
+    needs = (sx.LayoutModel,)
+    needs_strokes = True
+
+    steps: int = sx.option(100, "Steps of gradient descent.", minimum=1, maximum=10_000)
+
+    def default_targets(self, source_classes: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        return sx.best_other_class(probabilities, probabilities.argmax(1))
+
+    def explain(self, batch: sx.Batch) -> Iterator[list[Any]]:
+        sketches = batch.sketches
+        attempts = [
+            sx.invert_locations(
+                batch.model,
+                sketches,
+                sketches.locations,
+                batch.targets[:, None],
+                self.steps,
+                partial(_PenalisedAdam, weight=weight),
+            )
+            for weight in _DISTANCE_WEIGHTS
+        ]
+        for index, runs in enumerate(zip(*attempts, strict=True)):
+            yield _finding(batch, index, runs)
+
+
+def _finding(batch: sx.Batch, index: int, runs: tuple[sx.Descent, ...]) -> list[Any]:
+    sketch, target = batch.sketches[index], batch.targets[index]
+    moves = np.concatenate([run.locations for run in runs]) - sketch.locations
+    flipped = np.concatenate([run.prediction for run in runs]) == target
+    if flipped.any():
+        move = _trimmed(batch.model, sketch, target, moves[flipped][_length(moves[flipped]).argmin()])
+    else:
+        move = moves[np.concatenate([run.log_probabilities[:, 0] for run in runs]).argmax()]
+    path = np.linspace(0, 1, _FRAMES + 1)[:, None, None] * move
+    probabilities = _probabilities(batch.model, sketch, path)
+    reached = bool(probabilities[-1].argmax() == target)
+    confidence, source_confidence = (
+        probabilities[None, :, target],
+        probabilities[None, :, batch.source_classes[index]],
+    )
+    finding: list[Any] = [
+        sx.Trajectory((sketch.locations + path)[None], confidence, source_confidence, arrows=True),
+        {"reached": reached, "distance": float(_length(move))},
+    ]
+    if not reached:
+        finding.append("No movement that was tried changes the decision to the target; the nearest miss is shown.")
+    elif probabilities[0].argmax() == target:
+        finding.append("The model chooses the target already, so nothing has to move.")
+    elif confidence[0, -1] < 0.25:
+        finding.append(f"The target wins with only {confidence[0, -1]:.0%}: the model is unsure of every class.")
+    return finding
+
+
+def _trimmed(model: sx.Classifier, sketch: sx.Sketch, target: int, move: np.ndarray) -> np.ndarray:
+    """Shortens the move, as a whole or by sending one stroke home, for as long as the target still wins."""
+    count = len(move)
+    shrinkings = np.concatenate([1 - np.eye(count), np.outer([0.5, 0.7, 0.85, 0.95], np.ones(count))])
+    for _ in range(min(count, 12) + 4):
+        candidates = shrinkings[:, :, None] * move
+        candidates = candidates[_length(candidates) < _length(move)]
+        probabilities = _probabilities(model, sketch, candidates)
+        wins = probabilities[:, target] > np.delete(probabilities, target, 1).max(1) + _SMALLEST_LEAD
+        if not wins.any():
+            break
+        move = candidates[wins][_length(candidates[wins]).argmin()]
+    return move
+
+
+def _length(moves: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(moves, axis=-1).sum(-1)
+
+
+def _probabilities(model: sx.Classifier, sketch: sx.Sketch, moves: np.ndarray) -> np.ndarray:
+    return sx.all_probabilities(model, [sketch.moved_to(sketch.locations + move) for move in moves])
+
+
+@sx.hookimpl
+def sketchexplain_explainers() -> list[type[sx.Explainer]]:
+    return [Counterfactual]

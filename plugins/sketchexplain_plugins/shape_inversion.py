@@ -1,0 +1,84 @@
+"""Shape inversion (Qu et al., 2023, section 4.3): change the strokes' shapes and leave them where they are."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+import sketchexplain as sx
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+@dataclass(frozen=True)
+class ShapeInversion(sx.Explainer):
+    name = "shape-inversion"
+    summary = "Swap the strokes' shapes for primitives, keeping their locations, until the model sees the target."
+    needs = (sx.ShapeModel,)
+    needs_strokes = True
+
+    task: Literal["recovery", "transfer"] | None = sx.option(
+        None, "recovery starts from random primitives; transfer, the default with --target, from the drawing."
+    )
+    steps: int = sx.option(30, "Steps of gradient descent.", minimum=1, maximum=10_000)
+    rate: float = sx.option(3.0, "First step size, in typical distances between primitives.", minimum=0, maximum=1000)
+    primitives: str | None = sx.option(None, "A file from `analyze primitives`, in place of the bundled shapes.")
+
+    def resolved(self, target_given: bool) -> ShapeInversion:
+        return replace(self, task=self.task or ("transfer" if target_given else "recovery"))
+
+    def default_targets(self, source_classes: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        return sx.best_other_class(probabilities, source_classes) if self.task == "transfer" else source_classes
+
+    def explain(self, batch: sx.Batch) -> Iterator[list[Any]]:
+        primitives, counts = sx.load_primitives(self.primitives), batch.sketches.stroke_counts
+        starts = [batch.rng(index).integers(len(primitives), size=count) for index, count in enumerate(counts)]
+        start = np.concatenate(starts) if self.task == "recovery" else np.full(counts.sum(), -1)
+        choices, probabilities = self._descend(batch, batch.model.shape_embeddings(primitives), start)
+        longest = primitives.point_counts.max()
+        shapes = np.stack(
+            [np.pad(shape.points, [(0, longest - len(shape.points)), (0, 0)], "edge") for shape in primitives]
+        )
+        for index, own in enumerate(choices.split(counts.tolist(), dim=1)):
+            confidence, source_confidence = probabilities[None, :, index].permute(2, 0, 1)
+            locations = np.broadcast_to(batch.sketches[index].locations, (1, *own.shape, 2))
+            trajectory = sx.Trajectory(locations, confidence, source_confidence, shapes=shapes, shape_choices=own[None])
+            yield [trajectory, *trajectory.verdict()]
+
+    def _descend(self, batch: sx.Batch, table: Tensor, start: np.ndarray) -> tuple[Tensor, Tensor]:
+        """The primitive of each stroke at each step, and the probabilities of the target and source classes."""
+        import torch
+
+        device, count = table.device, len(batch.sketches)
+        logits_at = batch.model.shape_function(batch.sketches)
+        watched = torch.tensor(np.column_stack([batch.targets, batch.source_classes]), device=device)
+        sketch = torch.tensor(np.repeat(np.arange(count), batch.sketches.stroke_counts), device=device)
+        spacing = torch.pdist(table).median()
+        chosen = torch.tensor(start, device=device)
+        shapes = table[chosen].where(chosen[:, None] >= 0, batch.model.shape_embeddings(batch.sketches))
+        choices, probabilities = [], []
+        for step in range(self.steps + 1):
+            scores = logits_at(shapes.requires_grad_()).log_softmax(1).gather(1, watched)
+            choices.append(chosen)
+            probabilities.append(scores.detach().exp())
+            (gradient,) = torch.autograd.grad(scores[:, 0].sum(), shapes)
+            # The snap undoes any small step, so the most affected stroke moves a set distance, which
+            # shrinks over time and as the target comes near.
+            largest = torch.zeros(count, device=device).scatter_reduce(0, sketch, gradient.norm(dim=1), "amax")
+            reach = (
+                self.rate * spacing * (1 + math.cos(math.pi * step / self.steps)) / 2 * (1 - probabilities[-1][:, 0])
+            )
+            moved = shapes.detach() + gradient * (reach / (largest + 1e-12))[sketch, None]
+            chosen = torch.cdist(moved, table, compute_mode="donot_use_mm_for_euclid_dist").argmin(1)
+            shapes = table[chosen]
+        return torch.stack(choices), torch.stack(probabilities)
+
+
+@sx.hookimpl
+def sketchexplain_explainers() -> list[type[sx.Explainer]]:
+    return [ShapeInversion]

@@ -1,0 +1,52 @@
+"""Sharing work between the processes of a `torchrun`. Alone, a process does it all."""
+
+import atexit
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+
+def rank() -> int:
+    return int(os.environ.get("RANK", 0)) if size() > 1 else 0
+
+
+def size() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1)) if "MASTER_ADDR" in os.environ else 1
+
+
+def is_main() -> bool:
+    return rank() == 0
+
+
+def connect() -> None:
+    import torch.distributed
+
+    from sketchexplain.models.device import best_device
+
+    if size() > 1 and not torch.distributed.is_initialized():
+        if best_device().type == "cuda":
+            torch.cuda.set_device(best_device())
+        torch.distributed.init_process_group("nccl" if best_device().type == "cuda" else "gloo")
+        atexit.register(torch.distributed.destroy_process_group)
+
+
+def gathered(value: T) -> list[T]:
+    """Every process's value, in order of rank."""
+    if size() == 1:
+        return [value]
+    import torch.distributed
+
+    connect()
+    values: list[Any] = [None] * size()
+    torch.distributed.all_gather_object(values, value)
+    return values
+
+
+def shared_rows(count: int, compute: Callable[[slice], np.ndarray]) -> np.ndarray:
+    """`compute(slice(0, count))`, each process doing one part. Nothing is padded, so nothing counts twice."""
+    mine = slice(count * rank() // size(), count * (rank() + 1) // size())
+    return np.concatenate(gathered(compute(mine)))

@@ -1,0 +1,70 @@
+"""Finding the model that a name means."""
+
+import os
+import re
+from pathlib import Path
+
+import torch
+
+from sketchexplain.errors import SketchExplainError, unknown_name
+from sketchexplain.files import PathLike
+from sketchexplain.models.architecture import TrainableModel
+from sketchexplain.models.authors_checkpoint import CLASS_NAMES, PICKLED_WEIGHTS, is_authors_config, read_authors_model
+from sketchexplain.models.device import best_device
+from sketchexplain.models.protocols import Classifier
+from sketchexplain.models.store import CONFIG, WEIGHTS, read_config, read_model
+
+BUNDLED = Path(__file__).parent.parent / "bundled"
+DEFAULT_MODEL, DEFAULT_RASTER_MODEL = "quickdraw30", "quickdraw30-cnn"
+
+
+def bundled_models() -> list[str]:
+    return sorted(config.parent.name for config in BUNDLED.glob(f"*/{CONFIG}"))
+
+
+def default_classes() -> list[str]:
+    return read_config(BUNDLED / DEFAULT_MODEL)["classes"]
+
+
+def load_model(name: PathLike = DEFAULT_MODEL, device: torch.device | str | None = None) -> TrainableModel:
+    """A bundled model, a folder or a Hugging Face id; frozen, and, on a GPU if there is one."""
+    folder = _folder_of(str(name))
+    config = read_config(folder)
+    model = (read_authors_model if is_authors_config(config) else read_model)(folder, config)
+    model.info.name = str(name)
+    model.network.requires_grad_(False)
+    model.move_to(torch.device(device or best_device()))
+    return model
+
+
+def as_model(model: Classifier | PathLike) -> Classifier:
+    if isinstance(model, str | os.PathLike):
+        return load_model(model)
+    if not isinstance(model, Classifier):
+        raise SketchExplainError(f"a {type(model).__name__} is not a classifier, a model's name or its folder")
+    return model
+
+
+def _folder_of(name: str) -> Path:
+    if name in bundled_models():
+        return BUNDLED / name
+    if Path(name).is_dir():
+        return Path(name)
+    if Path(name).exists():
+        raise SketchExplainError(f"{name}: this is a file; give the model's folder")
+    # A mistyped path below an existing folder is not sent to the hub.
+    if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) and not Path(name).parent.exists():
+        return _downloaded(name)
+    raise SketchExplainError(f"{name}: no such folder, and {unknown_name('bundled model', name, bundled_models())}")
+
+
+def _downloaded(repository: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(snapshot_download(repository, allow_patterns=[CONFIG, WEIGHTS, PICKLED_WEIGHTS, CLASS_NAMES]))
+    except Exception as error:  # the client's error types change with its HTTP library
+        cause = str(error).strip().partition("\n")[0]
+        raise SketchExplainError(
+            f"{repository}: no such folder, and Hugging Face did not provide it ({cause})"
+        ) from None

@@ -1,0 +1,136 @@
+"""What a model can do. Explainers ask for these, never for a concrete model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor, nn
+
+    from sketchexplain.models.feature_maps import FeatureMaps
+    from sketchexplain.rendering import Renderer
+    from sketchexplain.sketch import Sketch
+
+
+@dataclass
+class ModelInfo:
+    """A model's name, what it refuses, and how it was trained."""
+
+    name: str
+    max_strokes: int | None = None
+    reads_images: bool = False
+    training: dict[str, Any] = field(default_factory=dict)
+
+
+@runtime_checkable
+class Classifier(Protocol):
+    """class scores"""
+
+    classes: Sequence[str]
+    info: ModelInfo
+
+    @property
+    def device(self) -> torch.device: ...
+
+    def logits(self, sketches: Sequence[Sketch]) -> Tensor:
+        """[sketches, classes], without gradients. No row depends on the other sketches."""
+
+
+@runtime_checkable
+class LayoutModel(Classifier, Protocol):
+    """class scores as a function of stroke locations"""
+
+    def layout_function(self, sketches: Sequence[Sketch]) -> Callable[[Tensor], Tensor]:
+        """A differentiable map from all the sketches' locations, end to end [strokes, 2], to logits."""
+
+
+@runtime_checkable
+class NetworkModel(Classifier, Protocol):
+    """access to the weights"""
+
+    @property
+    def network(self) -> nn.Module: ...
+
+
+@runtime_checkable
+class PixelModel(NetworkModel, Protocol):
+    """pixel input"""
+
+    image_size: int
+
+    def renderer(self, sketches: Sequence[Sketch]) -> Renderer:
+        """The sketches, ready to be drawn with the model's pen."""
+
+    def render(self, sketches: Sequence[Sketch]) -> Tensor:
+        """The ink that the model sees, [sketches, 1, size, size]: 0 is paper and 1 is ink."""
+
+    def pixel_logits(self, ink: Tensor) -> Tensor:
+        """Differentiable logits of such pictures."""
+
+
+@runtime_checkable
+class FeatureMapModel(PixelModel, Protocol):
+    """the feature maps of an image network"""
+
+    def feature_maps(self, ink: Tensor, layer: str | None = None) -> FeatureMaps:
+        """The maps of `layer`, or of the layer that the model declares."""
+
+
+@runtime_checkable
+class ConvolutionalModel(PixelModel, Protocol):
+    """a convolutional network"""
+
+    def patch_evidence(self, ink: Tensor, targets: Tensor, patch: int, stride: int) -> Tensor:
+        """The target's logit for the patch around every `stride`-th pixel: [sketches, rows, columns]."""
+
+
+@runtime_checkable
+class PatchAttentionModel(PixelModel, Protocol):
+    """attention between image patches"""
+
+    def patch_attention(self, ink: Tensor) -> tuple[Tensor, int]:
+        """[sketches, layers, heads, tokens, tokens], and how many leading tokens are not patches."""
+
+
+@runtime_checkable
+class StrokeAttentionModel(Classifier, Protocol):
+    """attention between strokes"""
+
+    def stroke_attention(self, sketches: Sequence[Sketch]) -> list[Tensor]:
+        """For each sketch [layers, heads, tokens, tokens]: [CLS], the strokes, then any padding."""
+
+
+@runtime_checkable
+class PresenceModel(Classifier, Protocol):
+    """class scores as a function of each stroke's presence"""
+
+    def presence_function(self, sketches: Sequence[Sketch]) -> Callable[[Tensor], Tensor]:
+        """A differentiable map from [strokes] weights, 0 for absent and 1 for as drawn, to logits."""
+
+
+@runtime_checkable
+class ShapeModel(Classifier, Protocol):
+    """stroke shape embeddings"""
+
+    def shape_embeddings(self, sketches: Sequence[Sketch]) -> Tensor:
+        """One row for every stroke of every sketch."""
+
+    def shape_function(self, sketches: Sequence[Sketch]) -> Callable[[Tensor], Tensor]:
+        """A differentiable map from such rows to logits."""
+
+
+@runtime_checkable
+class OrderModel(Classifier, Protocol):
+    """stroke order embeddings"""
+
+    def order_embeddings(self) -> Tensor | None:
+        """One row for each place in the drawing order, or None if the model ignores order."""
+
+
+def missing_protocols(model: Classifier, needs: Sequence[Any]) -> str | None:
+    """In words, from the protocols' docstrings, what the model lacks."""
+    missing = [protocol.__doc__ for protocol in needs if not isinstance(model, protocol)]
+    return f"it needs {' and '.join(missing)}" if missing else None

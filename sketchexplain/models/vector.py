@@ -1,0 +1,105 @@
+"""SketchXAINet as a classifier, in three sizes."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from sketchexplain import ragged
+from sketchexplain.models.acceptance import accepted_set
+from sketchexplain.models.architecture import Architecture, TrainableModel
+from sketchexplain.models.layout_loss import layout_loss
+from sketchexplain.models.protocols import ModelInfo
+from sketchexplain.models.sketchxainet import SketchXAINet, StrokePlan, VectorSettings
+from sketchexplain.sketch import Sketch
+from sketchexplain.sketchset import SketchSet
+
+# Token values per layer in one batch: enough to fill the vector units, few enough to stay in cache.
+_BATCH_VALUES = {"cpu": 250_000, "cuda": 8_000_000}
+
+
+class VectorClassifier(TrainableModel):
+    network: SketchXAINet
+    settings: VectorSettings
+    losses = ("layout", "plain")
+
+    def __init__(self, classes: Sequence[str], settings: VectorSettings) -> None:
+        info = ModelInfo("sketchxainet", max_strokes=settings.max_strokes)
+        super().__init__(SketchXAINet(len(classes), settings), classes, settings, info)
+
+    @torch.no_grad()
+    def logits(self, sketches: Sequence[Sketch]) -> Tensor:
+        return self.network(*self._encoded(sketches))
+
+    def training_loss(self, batch: SketchSet, labels: Tensor, loss: str, rng: np.random.Generator) -> Tensor:
+        if loss == "layout":
+            return layout_loss(self.network, batch, labels, rng)
+        shapes, plan = self.network.encode_shapes(batch), self.network.plan(batch.stroke_counts)
+        return functional.cross_entropy(self.network(shapes, self.tensor(batch.locations), plan), labels)
+
+    def batch_capacity(self, sketches: Sequence[Sketch]) -> np.ndarray:
+        return self._capacity(SketchSet.of(sketches).stroke_counts)
+
+    def _capacity(self, stroke_counts: np.ndarray) -> np.ndarray:
+        return self.network.sequence_lengths(stroke_counts) * self.settings.width / _BATCH_VALUES[self.device.type]
+
+    @torch.no_grad()
+    def shape_embeddings(self, sketches: Sequence[Sketch]) -> Tensor:
+        return self.network.encode_shapes(SketchSet.of(sketches))
+
+    def _encoded(self, sketches: Sequence[Sketch]) -> tuple[Tensor, Tensor, StrokePlan]:
+        # The LSTM runs once, and needs no backward pass, which cuDNN would refuse in evaluation mode.
+        batch = accepted_set(self, sketches)
+        return (self.shape_embeddings(batch), self.tensor(batch.locations), self.network.plan(batch.stroke_counts))
+
+    def layout_function(self, sketches: Sequence[Sketch]) -> Callable[[Tensor], Tensor]:
+        shapes, _, plan = self._encoded(sketches)
+        return lambda locations: self.network(shapes, locations, plan)
+
+    def shape_function(self, sketches: Sequence[Sketch]) -> Callable[[Tensor], Tensor]:
+        _, locations, plan = self._encoded(sketches)
+        return lambda shapes: self.network(shapes, locations, plan)
+
+    def presence_function(self, sketches: Sequence[Sketch]) -> Callable[[Tensor], Tensor]:
+        encoded = self._encoded(sketches)
+        return lambda presence: self.network(*encoded, presence=presence)
+
+    @torch.no_grad()
+    def subset_logits(self, sketches: Sequence[Sketch], owners: np.ndarray, kept: np.ndarray) -> Tensor:
+        batch = accepted_set(self, sketches)
+        shapes, locations = self.shape_embeddings(batch), self.tensor(batch.locations)
+        firsts, counts = ragged.offsets_of(batch.stroke_counts)[owners], kept.sum(1)
+        logits = shapes.new_zeros(len(owners), len(self.classes))
+        for members in ragged.filling(self._capacity(counts)):
+            subset, stroke = kept[members].nonzero()
+            rows = self.tensor(firsts[members][subset] + stroke)
+            logits[members] = self.network(shapes[rows], locations[rows], self.network.plan(counts[members]))
+        return logits
+
+    @torch.no_grad()
+    def stroke_attention(self, sketches: Sequence[Sketch]) -> list[Tensor]:
+        shapes, locations, plan = self._encoded(sketches)
+        weights: list[Tensor] = []
+        self.network(shapes, locations, plan, attention=weights)
+        groups = len(plan.packing.groups)
+        packed = [one for group in range(groups) for one in torch.stack(weights[group::groups], dim=1)]
+        return [packed[place] for place in plan.packing.restore.tolist()]
+
+    def order_embeddings(self) -> Tensor | None:
+        return self.network.order.weight.detach() if self.network.order else None
+
+
+ARCHITECTURES = [
+    Architecture(
+        "sketchxainet-small",
+        "A SketchXAINet for CPUs, with an ink placement term.",
+        VectorSettings(width=128, depth=4, heads=4, dropout=0.0, offset_scale=5.0, ink_waves=5),
+        VectorClassifier,
+    ),
+    Architecture("sketchxainet-tiny", "The paper's Tiny.", VectorSettings(), VectorClassifier, 3e-4, 1e-4),
+    Architecture(
+        "sketchxainet-base", "The paper's Base.", VectorSettings(width=768, heads=12), VectorClassifier, 3e-4, 1e-4
+    ),
+]

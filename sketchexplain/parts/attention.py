@@ -1,0 +1,60 @@
+"""Attention between strokes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from sketchexplain.drawing.panels import FRAME, INK, MUTED, PAPER, Panel, sheet, signed_colours, stroke_colour, write
+from sketchexplain.parts.part import Part, rounded
+
+if TYPE_CHECKING:
+    from sketchexplain.drawing.encoding import Picture
+    from sketchexplain.explanation import Explanation
+    from sketchexplain.sketch import Sketch
+
+_SIZE, _KEY = 128, 8
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Attention(Part):
+    """`weights` is [layers, heads, from, to]. Token 0 is [CLS] and token `i` is stroke `i`, counted from 1."""
+
+    kind = "attention"
+    weights: np.ndarray
+
+    def fits(self, sketch: Sketch) -> bool:
+        return self.weights.shape[2:] == (sketch.stroke_count + 1,) * 2
+
+    def summary(self, sketch: Sketch) -> dict[str, Any]:
+        return {"attention": rounded(self.weights)}
+
+    def pictures(self, explanation: Explanation) -> dict[str, Picture]:
+        layers, heads = self.weights.shape[:2]
+        key = Panel(_SIZE).sketch(explanation.sketch)
+        tiles = []
+        for layer in range(layers):
+            tiles.append(key.finish(f"layer {layer + 1}"))
+            tiles += [_matrix(self.weights[layer, head], f"head {head + 1}") for head in range(heads)]
+        footer = (
+            "Each row shows what one token attends to; redder is more. Edges bear the strokes' colours; black is [CLS]."
+        )
+        return {
+            "attention": sheet(tiles, (heads + 1) * (2 if layers > 6 and heads < 5 else 1), explanation.title, footer)
+        }
+
+
+def _matrix(weights: np.ndarray, heading: str) -> Image.Image:
+    top, side, nearest = 17, _SIZE - _KEY, Image.Resampling.NEAREST
+    image = Image.new("RGB", (_SIZE, top + _SIZE), PAPER)
+    write(image, (1, 1), heading, 11, MUTED, _SIZE)
+    colours = np.array([INK, *map(stroke_colour, range(len(weights) - 1))], np.uint8)
+    image.paste(Image.fromarray(colours[None]).resize((side, _KEY - 2), nearest), (_KEY, top))
+    image.paste(Image.fromarray(colours[:, None]).resize((_KEY - 2, side), nearest), (0, top + _KEY))
+    shades = signed_colours(weights / (weights.max() or 1))
+    image.paste(Image.fromarray(shades).resize((side, side), nearest), (_KEY, top + _KEY))
+    ImageDraw.Draw(image).rectangle((_KEY, top + _KEY, _SIZE - 1, top + _SIZE - 1), outline=FRAME)
+    return image

@@ -1,0 +1,125 @@
+"""Layouts over the steps of an optimisation."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sketchexplain.drawing.panels import FRAME, Panel, sheet, stroke_colour
+from sketchexplain.parts.part import Part, rounded
+from sketchexplain.sketch import Sketch
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from sketchexplain.drawing.encoding import Picture
+    from sketchexplain.explanation import Explanation
+
+_FILMSTRIP_STEPS, _ANIMATION_FRAMES, _MOST_RESTARTS_SHOWN = 7, 32, 32
+CONFIDENT = 0.5
+_SMALLEST_ARROW = 0.02
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trajectory(Part):
+    """One or more runs; the first is the one shown.
+
+    `locations` is [runs, steps + 1, strokes, 2]. `confidence` and `source_confidence`, [runs, steps + 1],
+    are the probabilities of the target and of the sketch's own class. If shapes change too, `shape_choices`
+    [runs, steps + 1, strokes] picks among `shapes` [count, points, 2], with -1 for a stroke as drawn.
+    """
+
+    kind = "trajectory"
+    locations: np.ndarray
+    confidence: np.ndarray
+    source_confidence: np.ndarray | None = None
+    arrows: bool = False
+    shapes: np.ndarray | None = None
+    shape_choices: np.ndarray | None = field(default=None, metadata={"dtype": np.int32})
+
+    @property
+    def steps(self) -> int:
+        return self.confidence.shape[1] - 1
+
+    def fits(self, sketch: Sketch) -> bool:
+        return self.confidence.ndim == 2 and self.locations.shape == (*self.confidence.shape, sketch.stroke_count, 2)
+
+    def verdict(self) -> list[Any]:
+        """JSON keys and notes on whether the first run reached its target, and whether that shows anything."""
+        first, last = self.confidence[0, [0, -1]]
+        reached, already = bool(last > CONFIDENT), bool(first >= CONFIDENT)
+        verdict: list[Any] = [{"reached": reached, "already_confident": already}]
+        if not reached:
+            verdict.append(f"The target was not reached: its confidence ends at {last:.0%}.")
+        elif already:
+            verdict.append(f"The start was already confident ({first:.0%}), so this run shows nothing.")
+        return verdict
+
+    def sketch_at(self, sketch: Sketch, step: int = -1, run: int = 0) -> Sketch:
+        if self.shapes is not None and self.shape_choices is not None:
+            pairs = zip(sketch.strokes, self.shape_choices[run, step], strict=True)
+            strokes = [drawn if choice < 0 else self.shapes[choice] for drawn, choice in pairs]
+            # Shapes are padded to one length by repeating their last point.
+            strokes = [stroke[: np.flatnonzero((stroke != stroke[-1]).any(1)).max(initial=0) + 2] for stroke in strokes]
+            pen_up = np.concatenate([np.arange(len(stroke)) == len(stroke) - 1 for stroke in strokes])
+            sketch = replace(sketch, points=np.concatenate(strokes), pen_up=pen_up)
+        return sketch.moved_to(self.locations[run, step])
+
+    def summary(self, sketch: Sketch) -> dict[str, Any]:
+        final = self.sketch_at(sketch)
+        summary = {
+            "confidence": rounded(self.confidence[0]),
+            "start": self.sketch_at(sketch, 0).to_drawing(),
+            "final": final.to_drawing(),
+            "off_canvas": [i for i, stroke in enumerate(final.strokes) if np.abs(stroke).max() > 1.001],
+            "restart_confidence": rounded(self.confidence[:, -1]),
+        }
+        if self.source_confidence is not None:
+            summary["source_confidence"] = rounded(self.source_confidence[0])
+        return summary
+
+    def panel(self, sketch: Sketch, size: int, step: int = -1, run: int = 0) -> Panel:
+        moved = self.sketch_at(sketch, step, run)
+        return Panel(size).sketch(moved).mark_departures(moved)
+
+    def pictures(self, explanation: Explanation) -> dict[str, Picture]:
+        own = f"{explanation.source_confidence:.1%} {explanation.source_class}"
+        original = Panel().sketch(explanation.sketch).finish("original", own)
+        if self.arrows:
+            strip = [original, self._moves(explanation), self._frame(explanation, self.steps)]
+        else:
+            strip = [original, *(self._frame(explanation, step) for step in self._spread(_FILMSTRIP_STEPS))]
+        pictures: dict[str, Picture] = {
+            "filmstrip": sheet(strip, title=explanation.title, footer=" ".join(explanation.notes)),
+            "animation": [sheet([self._frame(explanation, s, size=256)]) for s in self._spread(_ANIMATION_FRAMES)],
+        }
+        if len(self.locations) > 1:
+            runs = range(min(len(self.locations), _MOST_RESTARTS_SHOWN))
+            ends = [self._frame(explanation, self.steps, run, heading=f"restart {run + 1}") for run in runs]
+            pictures["restarts"] = sheet(ends, 8, explanation.title)
+        return pictures
+
+    def _spread(self, count: int) -> list[int]:
+        """Steps from first to last, closer together early on, when strokes move most."""
+        if self.steps < count:
+            return list(range(self.steps + 1))
+        extra = (self.steps - count + 1) * np.linspace(0, 1, count) ** 3
+        return (np.arange(count) + extra.round().astype(int)).tolist()
+
+    def _frame(self, explanation: Explanation, step: int, run: int = 0, size: int = 160, heading: str = "") -> Image:
+        captions = [f"{self.confidence[run, step]:.1%} {explanation.target}"]
+        if self.source_confidence is not None and explanation.source_class != explanation.target:
+            captions.append(f"{self.source_confidence[run, step]:.1%} {explanation.source_class}")
+        return self.panel(explanation.sketch, size, step, run).finish(heading or f"step {step}", *captions)
+
+    def _moves(self, explanation: Explanation) -> Image:
+        before, after = self.sketch_at(explanation.sketch, 0), self.sketch_at(explanation.sketch)
+        panel = Panel().sketch(before, FRAME).sketch(after)
+        moves = self.locations[0, -1] - self.locations[0, 0]
+        for index, (stroke, move) in enumerate(zip(before.strokes, moves, strict=True)):
+            if np.hypot(*move) > _SMALLEST_ARROW:
+                anchor = stroke[len(stroke) // 2]
+                panel.arrow(anchor, anchor + move, stroke_colour(index))
+        return panel.finish("movement", f"{np.hypot(*moves.T).sum():.2f} in all")

@@ -1,0 +1,131 @@
+"""One drawing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sketchexplain import geometry, ragged
+from sketchexplain.errors import BadSketch
+
+MAX_STROKES = 5_000
+MAX_POINTS = 100_000
+MAX_COORDINATE = 1e30
+
+Drawing = list[list[list[float]]]
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """Immutable strokes on the canvas [-1, 1], x to the right and y down.
+
+    `points` is [P, 2], and `pen_up` marks the last point of each stroke. A sketch read from an image
+    has no strokes: `from_image` is set, and its points are the pixels along the middle of its lines.
+    """
+
+    points: np.ndarray = field(repr=False)
+    pen_up: np.ndarray = field(repr=False)
+    label: str | None = None
+    source: str = "sketch"
+    from_image: bool = False
+
+    def __post_init__(self) -> None:
+        for name, dtype in (("points", np.float32), ("pen_up", np.bool_)):
+            frozen = np.array(getattr(self, name), dtype)
+            frozen.flags.writeable = False
+            object.__setattr__(self, name, frozen)
+
+    @classmethod
+    def from_drawing(cls, drawing: Any, label: str | None = None, source: str = "sketch") -> Sketch:
+        """From QuickDraw's `[[xs, ys], ...]`, in any unit. Times, a stroke's third row, are ignored."""
+        try:
+            strokes = [np.array([stroke[0], stroke[1]], float).T for stroke in drawing]
+        except (TypeError, ValueError, LookupError, OverflowError):
+            raise BadSketch(f"{source}: each stroke must be [xs, ys], two lists of equal length") from None
+        return cls.from_strokes(strokes, label, source)
+
+    @classmethod
+    def from_strokes(cls, strokes: Iterable[Any], label: str | None = None, source: str = "sketch") -> Sketch:
+        """From one [points, 2] array per stroke, in any unit. Fitted to the canvas, simplified if dense."""
+        points, pen_up = _checked_points(strokes, source)
+        points = geometry.fit_to_canvas(points, np.array([len(points)]))
+        if geometry.is_densely_sampled(points, pen_up):
+            keep = geometry.corner_points(points, pen_up)
+            points, pen_up = geometry.fit_to_canvas(points[keep], np.array([keep.sum()])), pen_up[keep]
+        return cls(points, pen_up, label, source)
+
+    @cached_property
+    def stroke_lengths(self) -> np.ndarray:
+        """The number of points in each stroke."""
+        ends = np.flatnonzero(self.pen_up & (not self.from_image))
+        return np.diff(ends, prepend=-1)
+
+    @property
+    def stroke_count(self) -> int:
+        return len(self.stroke_lengths)
+
+    @property
+    def strokes(self) -> list[np.ndarray]:
+        return ragged.split(self.points, self.stroke_lengths)
+
+    @cached_property
+    def _first_points(self) -> np.ndarray:
+        return ragged.offsets_of(self.stroke_lengths)[:-1]
+
+    @property
+    def locations(self) -> np.ndarray:
+        """Each stroke's first point."""
+        return self.points[self._first_points]
+
+    @property
+    def ink_lengths(self) -> np.ndarray:
+        """How far the pen travels in each stroke."""
+        return np.array([np.hypot(*np.diff(stroke, axis=0).T).sum() for stroke in self.strokes])
+
+    def rng(self, seed: int) -> np.random.Generator:
+        """Random numbers of this sketch's own. They do not depend on where its strokes lie."""
+        return np.random.default_rng([seed, len(self.points), *self.stroke_lengths.tolist()])
+
+    def moved_to(self, locations: np.ndarray) -> Sketch:
+        """The same shapes, starting at other locations."""
+        shift = np.repeat(locations - self.locations, self.stroke_lengths, axis=0)
+        return replace(self, points=self.points + shift)
+
+    def keeping(self, strokes: np.ndarray) -> Sketch:
+        """Only the strokes where the mask `strokes` is true, left where they are."""
+        kept = np.repeat(np.asarray(strokes, bool), self.stroke_lengths)
+        return replace(self, points=self.points[kept], pen_up=self.pen_up[kept])
+
+    def to_drawing(self) -> Drawing:
+        return [stroke.T.astype(float).round(6).tolist() for stroke in self.strokes]
+
+
+def _checked_points(strokes: Iterable[Any], source: str) -> tuple[np.ndarray, np.ndarray]:
+    try:
+        arrays = [np.asarray(stroke, float) for stroke in strokes]
+    except (TypeError, ValueError):
+        raise BadSketch(f"{source}: each stroke must be an array of numbers, [points, 2]") from None
+    arrays = [array for array in arrays if array.size]
+    if not arrays:
+        raise BadSketch(f"{source}: the drawing has no strokes")
+    if any(array.ndim != 2 or array.shape[1] != 2 for array in arrays):
+        raise BadSketch(f"{source}: each stroke must be a sequence of points with an x and a y")
+    lengths = np.array([len(array) for array in arrays])
+    check_size(len(lengths), int(lengths.sum()), source)
+    points = np.concatenate(arrays)
+    if not (np.abs(points) < MAX_COORDINATE).all():
+        raise BadSketch(f"{source}: a coordinate is NaN, infinite or missing")
+    pen_up = np.zeros(len(points), bool)
+    pen_up[np.cumsum(lengths) - 1] = True
+    return points, pen_up
+
+
+def check_size(strokes: int, points: int, source: str) -> None:
+    if strokes > MAX_STROKES:
+        raise BadSketch(f"{source}: the drawing has more than the limit of {MAX_STROKES:,} strokes")
+    if points > MAX_POINTS:
+        raise BadSketch(f"{source}: the drawing has more than the limit of {MAX_POINTS:,} points")

@@ -1,0 +1,65 @@
+"""Everything a killed run needs to go on, in one atomically written safetensors file."""
+
+import json
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from safetensors import safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from sketchexplain.files import atomically
+from sketchexplain.models.store import read_weights
+from sketchexplain.training.step import Stepper
+
+CHECKPOINT = "checkpoint.safetensors"
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    epoch_loss: float = 0.0
+    history: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def best(self) -> dict[str, Any]:
+        """The latest of the epochs with the highest validation accuracy."""
+        return max(reversed(self.history), key=lambda epoch: epoch["valid_accuracy"])
+
+    @property
+    def epochs_without_gain(self) -> int:
+        accuracies = [epoch["valid_accuracy"] for epoch in self.history]
+        return len(accuracies) - 1 - accuracies.index(max(accuracies)) if accuracies else 0
+
+
+def save_checkpoint(folder: Path, stepper: Stepper, progress: Progress) -> None:
+    tensors = {f"network/{name}": value for name, value in stepper.model.network.state_dict().items()}
+    for number, state in stepper.optimizer.state_dict()["state"].items():
+        tensors |= {f"{number}/{name}": value for name, value in state.items()}
+    copies = {name: value.cpu().contiguous().clone() for name, value in tensors.items()}
+    with atomically(folder / CHECKPOINT) as scratch:
+        scratch.write_bytes(save(copies, {"progress": json.dumps(asdict(progress))}))
+
+
+def restore_checkpoint(folder: Path, stepper: Stepper) -> Progress:
+    """Loads the folder's checkpoint, if it has one, into the stepper."""
+    path = folder / CHECKPOINT
+    if not path.exists():
+        return Progress()
+    groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
+    for key, value in read_weights(path).items():
+        group, name = key.split("/", 1)
+        groups[group][name] = value
+    stepper.model.network.load_state_dict(groups.pop("network"))
+    weights = [weight for group in stepper.optimizer.param_groups for weight in group["params"]]
+    for number, state in groups.items():
+        weight = weights[int(number)]
+        # The fused optimiser walks memory, so its moments must be laid out as their weight is.
+        stepper.optimizer.state[weight] = {
+            name: value.to(weight.device, copy=True) if name == "step" else weight.detach().clone().copy_(value)
+            for name, value in state.items()
+        }
+    with safe_open(path, "pt") as file:
+        return Progress(**json.loads(file.metadata()["progress"]))

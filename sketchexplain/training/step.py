@@ -1,0 +1,69 @@
+"""One optimisation step, a pure function of the weights, the data and the step's number."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sketchexplain import distributed
+from sketchexplain.models.architecture import TrainableModel, find_architecture
+from sketchexplain.models.device import has_fast_bfloat16, seeded
+from sketchexplain.sketchset import SketchSet
+from sketchexplain.training.augment import distorted, redrawn
+from sketchexplain.training.plan import TrainingPlan
+
+_WARMUP_SHARE = 0.04
+
+
+class _Objective(nn.Module):
+    """The loss as a module's `forward`, which is what DDP watches."""
+
+    def __init__(self, model: TrainableModel, loss: str) -> None:
+        super().__init__()
+        self.network, self.model, self.loss = model.network, model, loss
+
+    def forward(self, batch: SketchSet, labels: Tensor, rng: np.random.Generator) -> Tensor:
+        return self.model.training_loss(batch, labels, self.loss, rng)
+
+
+class Stepper:
+    def __init__(self, model: TrainableModel, plan: TrainingPlan, total_steps: int) -> None:
+        self.model, self.plan, self.total_steps = model, plan, total_steps
+        architecture = find_architecture(model.architecture)
+        self.peak_rate = architecture.learning_rate if plan.learning_rate is None else plan.learning_rate
+        self.weights = [weight for weight in model.network.parameters() if weight.requires_grad]
+        groups = [
+            {"params": [w for w in self.weights if w.ndim > 1], "weight_decay": architecture.weight_decay},
+            {"params": [w for w in self.weights if w.ndim <= 1], "weight_decay": 0.0},
+        ]
+        self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+        self.mixed = plan.precision == "auto" and has_fast_bfloat16(model.device)
+        self.objective: nn.Module = _Objective(model, plan.loss or model.losses[0])
+        if distributed.size() > 1:
+            self.objective = nn.parallel.DistributedDataParallel(self.objective, find_unused_parameters=True)
+
+    def begin_epoch(self) -> None:
+        self.model.network.train()
+        for module in self.model.network.modules():
+            own = list(module.parameters(recurse=False))
+            if own and not any(weight.requires_grad for weight in own):
+                module.training = False  # a frozen batch norm keeps its statistics too
+
+    def __call__(self, step: int, batch: SketchSet, labels: np.ndarray) -> float:
+        rng = np.random.default_rng([self.plan.seed, step, distributed.rank()])
+        if self.plan.augment or self.plan.rotations > 1:
+            batch = distorted(batch, rng, self.plan.rotations, float(self.plan.augment))
+        if self.plan.augment and self.model.info.max_strokes:
+            batch = redrawn(batch, rng, self.model.info.max_strokes)
+        warmup = min(1, (step + 1) / (_WARMUP_SHARE * self.total_steps))
+        for group in self.optimizer.param_groups:
+            group["lr"] = self.peak_rate * warmup * (1 + math.cos(math.pi * step / self.total_steps)) / 2
+        precision = torch.autocast(self.model.device.type, torch.bfloat16, enabled=self.mixed)
+        with seeded(int(rng.integers(2**63))), precision:
+            loss = self.objective(batch, self.model.tensor(labels), rng)
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.weights, 1.0, foreach=True)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return loss.item()

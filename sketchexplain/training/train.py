@@ -1,0 +1,111 @@
+"""A whole training run, from a data folder to a model folder."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sketchexplain import distributed
+from sketchexplain.drawing.plots import plot_learning_curve
+from sketchexplain.errors import OnBad, SketchExplainError, refuse
+from sketchexplain.evaluation import evaluate, training_marks
+from sketchexplain.files import RUN, PathLike, claim_run
+from sketchexplain.models.acceptance import accepted_set
+from sketchexplain.models.architecture import TrainableModel
+from sketchexplain.models.device import best_device, seeded
+from sketchexplain.models.loading import load_model
+from sketchexplain.models.store import save_model
+from sketchexplain.options import configured
+from sketchexplain.training.fit import fit
+from sketchexplain.training.initial import initial_model
+from sketchexplain.training.plan import TrainingPlan
+from sketchexplain.training.splits import Splits, folds, load_splits
+
+
+def train(
+    data: PathLike,
+    architecture: str,
+    out: PathLike,
+    *,
+    classes: Sequence[str] | None = None,
+    resume: bool = False,
+    quiet: bool = False,
+    on_bad: OnBad = refuse,
+    **options: Any,
+) -> TrainableModel:
+    """Trains a model into the folder `out` and returns it; its figures are in `model.info.training`.
+
+    `options` are the fields of `TrainingPlan` and the architecture's settings.
+    """
+    planned = {field.name for field in fields(TrainingPlan)}
+    plan = configured(TrainingPlan(), {k: v for k, v in options.items() if k in planned}, "train")
+    settings = {key: value for key, value in options.items() if key not in planned}
+    out = Path(out)
+    distributed.connect()
+    _check_folder(out, resume)
+
+    def new_model(names: Sequence[str]) -> TrainableModel:
+        with seeded(plan.seed):
+            model = initial_model(architecture, names, settings, plan)
+        if plan.loss not in (None, *model.losses):
+            raise SketchExplainError(f"{architecture} trains with --loss {' or '.join(model.losses)} only")
+        model.move_to(best_device())
+        return model
+
+    splits = load_splits(Path(data), classes, plan.per_class, plan.seed, on_bad)
+    model = new_model(splits.classes)
+    parts = [accepted_set(model, part, on_bad) for part in (splits.train, splits.valid, splits.test)]
+    if not all(map(len, parts)):
+        raise SketchExplainError(f"{data}: {architecture} can take none of the sketches of one split")
+    splits = Splits(splits.classes, *parts)
+    plan = configured(plan, {"loss": plan.loss or model.losses[0]}, "train")
+    prints = [f"{int(part.fingerprints().sum()):x}" for part in (splits.train, splits.valid)]
+    run = {"architecture": architecture, "classes": splits.classes} | asdict(model.settings) | asdict(plan)
+    claim_run(out, run | {"data": prints})
+    if plan.folds:
+        return _cross_validate(new_model, splits, plan, out, quiet)
+    return _run(model, splits, plan, out, quiet)
+
+
+def _run(model: TrainableModel, splits: Splits, plan: TrainingPlan, out: Path, quiet: bool) -> TrainableModel:
+    out.mkdir(exist_ok=True)
+    counts = {f"{split}_count": len(getattr(splits, split)) for split in ("train", "valid", "test")}
+    model.info.training = asdict(plan) | counts | {"marks": training_marks(splits.train, splits.classes)}
+    progress = fit(model, splits, plan, out, quiet)
+    distributed.gathered(None)  # wait for the main process to save the best model
+    best = load_model(out)
+    best.info.training |= {"test_accuracy": evaluate(splits.test, best).accuracy, "history": progress.history}
+    if distributed.is_main():
+        save_model(best, out)
+        plot_learning_curve(progress.history, out / "learning-curve.png")
+    return best
+
+
+def _cross_validate(
+    new_model: Callable[[Sequence[str]], TrainableModel], splits: Splits, plan: TrainingPlan, out: Path, quiet: bool
+) -> TrainableModel:
+    models = [
+        _run(new_model(splits.classes), fold, plan, out / f"fold-{number}", quiet)
+        for number, fold in enumerate(folds(splits, plan.folds or 2, plan.seed), 1)
+    ]
+    best = max(models, key=lambda model: model.info.training["valid_accuracy"])
+    accuracies = [model.info.training["test_accuracy"] for model in models]
+    best.info.training |= {"fold_test_accuracies": accuracies, "mean_test_accuracy": float(np.mean(accuracies))}
+    best.info.name = str(out)
+    if distributed.is_main():
+        save_model(best, out)
+        plot_learning_curve(best.info.training["history"], out / "learning-curve.png")
+    return best
+
+
+def _check_folder(out: Path, resume: bool) -> None:
+    if out.exists() and not out.is_dir():
+        raise SketchExplainError(f"{out}: this is a file, and a model needs a folder")
+    if (out / RUN).exists():
+        if not resume:
+            raise SketchExplainError(f"{out}: holds a training run; add --resume to go on, or choose another folder")
+    elif any(out.glob("[!.]*")):
+        raise SketchExplainError(f"{out}: the folder is not empty and holds no run to resume; choose another")
+    distributed.gathered(None)  # nobody writes before everybody has looked
