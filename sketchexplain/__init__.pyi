@@ -48,6 +48,8 @@ from .models.protocols import ShapeModel as ShapeModel
 from .models.protocols import StrokeAttentionModel as StrokeAttentionModel
 from .models.store import save_model as save_model
 from .models.watching import watching as watching
+from .models.wrapping import wrap_raster as wrap_raster
+from .models.wrapping import wrap_vector as wrap_vector
 from .options import option as option
 from .parts.attention import Attention as Attention
 from .parts.heatmap import Heatmap as Heatmap

@@ -17,8 +17,8 @@ from sketchexplain.files import PathLike
 from sketchexplain.models.acceptance import accepted_set
 from sketchexplain.models.loading import DEFAULT_MODEL, as_model
 from sketchexplain.models.protocols import Classifier
-from sketchexplain.readers.discovery import find_files, split_or_whole
-from sketchexplain.readers.reading import read_chunks
+from sketchexplain.readers.discovery import split_or_whole
+from sketchexplain.readers.reading import read_files
 from sketchexplain.sketch import Sketch
 from sketchexplain.sketchset import SketchSet
 
@@ -101,10 +101,11 @@ def evaluate(
 def of_known_classes(sketches: SketchSet, model: Classifier, on_bad: OnBad) -> tuple[SketchSet, int]:
     """The sketches that the model takes and whose class it knows, and how many have another class."""
     known = sketches.class_numbers(model.classes) >= 0
+    if not len(sketches):
+        raise SketchExplainError("the data holds no usable sketches")
     if not known.any():
-        where = f"{sketches[0].source}: " if len(sketches) else ""
         seen = ", ".join(map(repr, sketches.label_names[:3]))
-        raise SketchExplainError(f"{where}{model.info.name} knows none of the labels in the data ({seen})")
+        raise SketchExplainError(f"{sketches[0].source}: {model.info.name} knows none of the data's labels ({seen})")
     usable = accepted_set(model, sketches if known.all() else sketches[known], on_bad)
     if not len(usable):
         raise SketchExplainError(f"{model.info.name} can take none of the sketches")
@@ -115,15 +116,13 @@ def held_out_set(data: PathLike | Sequence[Sketch], classes: Sequence[str], on_b
     """What to measure on: a split folder's test split, else its validation split, else all of `data`."""
     if not isinstance(data, str | os.PathLike):
         return SketchSet.of(data)
-    files = find_files(split_or_whole(Path(data), ("test", "valid")), classes)
-    return SketchSet.joined(read_chunks(files, None, None, on_bad))
+    return read_files(split_or_whole(Path(data), ("test", "valid"), classes), None, None, on_bad)
 
 
-def training_marks(train: SketchSet, classes: Sequence[str]) -> str:
-    """Hashes of the first few training sketches of each class, by which that data is known again."""
-    labels = train.class_numbers(classes)
-    firsts = [np.flatnonzero(labels == label)[:_MARKS_PER_CLASS] for label in range(len(classes))]
-    return train[np.concatenate(firsts)].fingerprints().astype("<u8").tobytes().hex()
+def training_marks(fingerprints: np.ndarray, labels: np.ndarray) -> str:
+    """The hashes of the first few training sketches of each class, by which that data is known again."""
+    firsts = [np.flatnonzero(labels == label)[:_MARKS_PER_CLASS] for label in np.unique(labels)]
+    return fingerprints[np.concatenate(firsts)].astype("<u8").tobytes().hex()
 
 
 def was_trained_on(model: Classifier, sketches: SketchSet) -> bool:

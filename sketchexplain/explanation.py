@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import base64
 import html
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sketchexplain.drawing.encoding import Picture, encoded
+from sketchexplain.drawing.encoding import Picture, data_address, encoded
 from sketchexplain.errors import SketchExplainError
 from sketchexplain.files import PathLike
-from sketchexplain.parts.part import Part
+from sketchexplain.parts.part import Part, sketch_view
 from sketchexplain.sketch import Sketch
 
 P = TypeVar("P", bound=Part)
@@ -59,6 +58,15 @@ class Explanation:
             summary |= part.summary(self.sketch)
         return summary
 
+    def view(self) -> dict[str, Any]:
+        """What the browser's viewer draws."""
+        names = ("method", "target", "prediction", "source_class", "model", "loss", "notes")
+        return {name: getattr(self, name) for name in names} | {
+            "source": self.sketch.source,
+            "sketch": sketch_view(self.sketch),
+            "parts": [{"kind": part.kind} | part.view(self.sketch) for part in self.parts],
+        }
+
     def pictures(self) -> dict[str, Picture]:
         """Pillow images by name; an animation is a list of them."""
         return {name: picture for part in self.parts for name, picture in part.pictures(self).items()}
@@ -82,8 +90,5 @@ class Explanation:
         return list(files)
 
     def _repr_html_(self) -> str:
-        images = (
-            f'<img alt="{html.escape(self.title)}" src="data:image/{kind};base64,{base64.b64encode(data).decode()}">'
-            for kind, data in map(encoded, self.pictures().values())
-        )
+        images = (f'<img alt="{html.escape(self.title)}" src="{data_address(p)}">' for p in self.pictures().values())
         return f"<div>{''.join(images)}</div>"

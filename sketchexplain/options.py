@@ -15,9 +15,15 @@ from sketchexplain.errors import SketchExplainError, unknown_name
 T = TypeVar("T")
 
 
-def option(default: T, help: str, *, minimum: float | None = None, maximum: float | None = None) -> T:
-    """A dataclass field of type bool, int, float, str or Literal, optionally `| None`."""
-    return dataclasses.field(default=default, metadata={"help": help, "minimum": minimum, "maximum": maximum})
+def option(
+    default: T, help: str, *, minimum: float | None = None, maximum: float | None = None, is_path: bool = False
+) -> T:
+    """A dataclass field of type bool, int, float, str or Literal, optionally `| None`.
+
+    Set `is_path` if it names a file: the web page then neither shows nor accepts it.
+    """
+    metadata = {"help": help, "minimum": minimum, "maximum": maximum, "is_path": is_path}
+    return dataclasses.field(default=default, metadata=metadata)
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class Option:
     help: str = ""
     minimum: float | None = None
     maximum: float | None = None
+    is_path: bool = False
 
     @property
     def flag(self) -> str:

@@ -41,17 +41,60 @@ class Sketch:
 
     @classmethod
     def from_drawing(cls, drawing: Any, label: str | None = None, source: str = "sketch") -> Sketch:
-        """From QuickDraw's `[[xs, ys], ...]`, in any unit. Times, a stroke's third row, are ignored."""
+        """From QuickDraw's `[[xs, ys], ...]`, in any unit; times, a stroke's third row, are ignored.
+
+        Strokes that can only be lists of `[x, y]` points are read as such.
+        """
         try:
-            strokes = [np.array([stroke[0], stroke[1]], float).T for stroke in drawing]
-        except (TypeError, ValueError, LookupError, OverflowError):
-            raise BadSketch(f"{source}: each stroke must be [xs, ys], two lists of equal length") from None
-        return cls.from_strokes(strokes, label, source)
+            strokes = [np.array(stroke, float) for stroke in drawing if len(stroke)]
+        except (TypeError, ValueError, OverflowError):
+            strokes = [np.empty(0)]
+        if all(stroke.ndim == 2 and stroke.shape[0] in (2, 3) for stroke in strokes):
+            return cls.from_strokes([stroke[:2].T for stroke in strokes], label, source)
+        if all(stroke.ndim == 2 and stroke.shape[1] == 2 for stroke in strokes):
+            return cls.from_strokes(strokes, label, source)
+        raise BadSketch(f"{source}: each stroke must be [xs, ys], two lists of numbers of equal length")
 
     @classmethod
     def from_strokes(cls, strokes: Iterable[Any], label: str | None = None, source: str = "sketch") -> Sketch:
-        """From one [points, 2] array per stroke, in any unit. Fitted to the canvas, simplified if dense."""
-        points, pen_up = _checked_points(strokes, source)
+        """From one [points, 2] array per stroke, in any unit."""
+        try:
+            arrays = [array for stroke in strokes if (array := np.asarray(stroke, float)).size]
+        except (TypeError, ValueError):
+            arrays = [np.empty(1)]
+        if any(array.shape[1:] != (2,) for array in arrays):
+            raise BadSketch(f"{source}: each stroke must be an array of numbers, [points, 2]")
+        points = np.concatenate([np.zeros((0, 2)), *arrays])
+        pen_up = np.zeros(len(points), bool)
+        pen_up[np.cumsum([len(array) for array in arrays], dtype=int) - 1] = True
+        return cls._fitted(points, pen_up, label, source)
+
+    @classmethod
+    def from_offsets(cls, rows: Any, label: str | None = None, source: str = "sketch") -> Sketch:
+        """From sketch-rnn's stroke-3 (`dx, dy, pen up`) or stroke-5 (`dx, dy, down, up, end`) rows."""
+        try:
+            rows = np.asarray(rows, float)
+        except (TypeError, ValueError):
+            rows = np.empty(0)
+        if rows.shape[1:] not in ((3,), (5,)) or not ((rows[:, 2:] == 0) | (rows[:, 2:] == 1)).all():
+            raise BadSketch(f"{source}: not a stroke-3 or stroke-5 array, with pen states of 0 and 1")
+        if rows.shape[1] == 5 and rows[:, 4].any():
+            end = rows[:, 4].argmax()
+            rows = rows[: end + rows[end, :2].any()]  # the end mark may be a last point, or padding
+        pen_up = rows[:, 2 if rows.shape[1] == 3 else 3] == 1
+        if rows.shape[1] == 3 and pen_up.any() and not rows[(last := pen_up.nonzero()[0][-1] + 1) :].any():
+            rows, pen_up = rows[:last], pen_up[:last]  # rows of zeros are padding
+        pen_up[-1:] = True
+        return cls._fitted(rows[:, :2].cumsum(0), pen_up, label, source)
+
+    @classmethod
+    def _fitted(cls, points: np.ndarray, pen_up: np.ndarray, label: str | None, source: str) -> Sketch:
+        """On the canvas, and simplified if densely sampled."""
+        if not len(points):
+            raise BadSketch(f"{source}: the drawing has no strokes")
+        check_size(int(pen_up.sum()), len(points), source)
+        if not (np.abs(points) < MAX_COORDINATE).all():
+            raise BadSketch(f"{source}: a coordinate is NaN, infinite or missing")
         points = geometry.fit_to_canvas(points, np.array([len(points)]))
         if geometry.is_densely_sampled(points, pen_up):
             keep = geometry.corner_points(points, pen_up)
@@ -102,26 +145,6 @@ class Sketch:
 
     def to_drawing(self) -> Drawing:
         return [stroke.T.astype(float).round(6).tolist() for stroke in self.strokes]
-
-
-def _checked_points(strokes: Iterable[Any], source: str) -> tuple[np.ndarray, np.ndarray]:
-    try:
-        arrays = [np.asarray(stroke, float) for stroke in strokes]
-    except (TypeError, ValueError):
-        raise BadSketch(f"{source}: each stroke must be an array of numbers, [points, 2]") from None
-    arrays = [array for array in arrays if array.size]
-    if not arrays:
-        raise BadSketch(f"{source}: the drawing has no strokes")
-    if any(array.ndim != 2 or array.shape[1] != 2 for array in arrays):
-        raise BadSketch(f"{source}: each stroke must be a sequence of points with an x and a y")
-    lengths = np.array([len(array) for array in arrays])
-    check_size(len(lengths), int(lengths.sum()), source)
-    points = np.concatenate(arrays)
-    if not (np.abs(points) < MAX_COORDINATE).all():
-        raise BadSketch(f"{source}: a coordinate is NaN, infinite or missing")
-    pen_up = np.zeros(len(points), bool)
-    pen_up[np.cumsum(lengths) - 1] = True
-    return points, pen_up
 
 
 def check_size(strokes: int, points: int, source: str) -> None:

@@ -33,6 +33,7 @@ def _sketches(data: Path, splits: Sequence[str], model: sx.Classifier, classes: 
     from sketchexplain.labels import class_number
     from sketchexplain.models.acceptance import accepted_set
     from sketchexplain.readers.discovery import split_or_whole
+    from sketchexplain.readers.reading import read_files
 
     names = (
         model.classes
@@ -40,7 +41,7 @@ def _sketches(data: Path, splits: Sequence[str], model: sx.Classifier, classes: 
         else [model.classes[class_number(name, model.classes)] for name in flags.class_list(classes)]
     )
     bad = console.BadRecords("Skipped")
-    sketches = accepted_set(model, sx.read_set(split_or_whole(data, splits), names, on_bad=bad), bad)
+    sketches = accepted_set(model, read_files(split_or_whole(data, splits, names), names, None, bad), bad)
     sketches = sketches[~sketches.records["from_image"]]
     bad.tell_count()
     if not len(sketches):

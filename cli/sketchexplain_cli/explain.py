@@ -14,6 +14,7 @@ from sketchexplain.files import results_folder, safe_name
 from sketchexplain_cli import console, flags
 from sketchexplain_cli.inputs import hold_images, sketches_in
 from sketchexplain_cli.score import say_scores
+from sketchexplain_cli.web.report import add_to_report
 
 
 @click.command("explain", cls=flags.WithMethodFlags)
@@ -76,6 +77,7 @@ class Report:
             self.folder = self.folder or results_folder(self.out)
             name = f"{number:04}-{safe_name(explanation.source_class)}-{safe_name(explanation.method)}"
             summary["files"] = [path.name for path in explanation.save(self.folder / name)]
+            add_to_report(self.folder, f"sketch-{number}", explanation.view() | {"files": summary["files"]})
         self._record(summary)
         if not self.as_json:
             console.say("  ".join(_description(explanation)))
@@ -83,6 +85,8 @@ class Report:
     def add_scores(self, scores: Sequence[sx.Score]) -> None:
         own, *controls = scores
         if own.count:
+            if self.folder:
+                add_to_report(self.folder, "scores", [score.summary() for score in scores])
             self._record(own.summary() | {"controls": {control.method: control.summary() for control in controls}})
             if not self.as_json:
                 say_scores(scores)

@@ -14,7 +14,7 @@ from sketchexplain.registry import installed
 
 inputs = click.argument("inputs", nargs=-1, metavar="[INPUT]...", type=click.Path(allow_dash=True))
 data = click.argument("data", type=click.Path(path_type=Path))
-model = click.option("--model", metavar="M", help="A bundled model's name, a folder or a Hugging Face id.")
+model = click.option("--model", metavar="M", help="A bundled model's name, a folder, a Hugging Face id, or FILE.py.")
 limit = click.option("--limit", type=click.IntRange(1), metavar="N", help="Use at most N sketches.")
 seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Random seed.")
 out = click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Folder for pictures and results.")

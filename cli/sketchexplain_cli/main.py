@@ -8,7 +8,7 @@ import click
 
 from sketchexplain.errors import SketchExplainError
 
-COMMANDS = ("explain", "predict", "train", "evaluate", "score", "analyze", "plugins")
+COMMANDS = ("explain", "predict", "train", "evaluate", "score", "analyze", "data", "plugins", "serve")
 
 
 class Commands(click.Group):

@@ -27,7 +27,9 @@ class ShapeInversion(sx.Explainer):
     )
     steps: int = sx.option(30, "Steps of gradient descent.", minimum=1, maximum=10_000)
     rate: float = sx.option(3.0, "First step size, in typical distances between primitives.", minimum=0, maximum=1000)
-    primitives: str | None = sx.option(None, "A file from `analyze primitives`, in place of the bundled shapes.")
+    primitives: str | None = sx.option(
+        None, "A file from `analyze primitives`, in place of the bundled shapes.", is_path=True
+    )
 
     def resolved(self, target_given: bool) -> ShapeInversion:
         return replace(self, task=self.task or ("transfer" if target_given else "recovery"))

@@ -1,5 +1,6 @@
 """Stills as PNG and animations as GIF."""
 
+import base64
 import io
 from functools import cache
 
@@ -21,6 +22,11 @@ def encoded(picture: Picture) -> tuple[str, bytes]:
     durations = [700, *[90] * (len(rest) - 1), 1800] if rest else 1000
     first.save(buffer, "gif", save_all=True, append_images=rest, duration=durations, loop=0, optimize=False)
     return "gif", buffer.getvalue()
+
+
+def data_address(picture: Picture) -> str:
+    kind, data = encoded(picture)
+    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
 
 
 @cache

@@ -16,10 +16,14 @@ def acceptable(model: Classifier, sketches: SketchSet, on_bad: OnBad = refuse) -
     fine = ~images | info.reads_images
     if info.max_strokes is not None:
         fine &= images | (sketches.stroke_counts <= info.max_strokes)
+    if info.max_points is not None:
+        fine &= sketches.point_counts <= info.max_points
     for index in np.flatnonzero(~fine):
         sketch = sketches[int(index)]
         if sketch.from_image:
             cause = f"an image has pixels only, and {info.name} reads strokes; use a raster model"
+        elif len(sketch.points) > (info.max_points or np.inf):
+            cause = f"{len(sketch.points)} points, but {info.name} takes at most {info.max_points}"
         else:
             cause = f"{sketch.stroke_count} strokes, but {info.name} takes at most {info.max_strokes}"
         on_bad(BadSketch(f"{sketch.source}: {cause}"))

@@ -2,7 +2,11 @@
 
 import os
 import re
+import runpy
+import sys
+import traceback
 from pathlib import Path
+from typing import cast
 
 import torch
 
@@ -27,7 +31,12 @@ def default_classes() -> list[str]:
 
 
 def load_model(name: PathLike = DEFAULT_MODEL, device: torch.device | str | None = None) -> TrainableModel:
-    """A bundled model, a folder or a Hugging Face id; frozen, and, on a GPU if there is one."""
+    """A bundled model, a folder or a Hugging Face id; frozen, and, on a GPU if there is one.
+
+    `FILE.py` or `FILE.py:NAME` runs that script and takes its variable `model`, or `NAME`.
+    """
+    if script := re.fullmatch(r"(.+\.py)(?::(\w+))?", str(name)):
+        return _from_script(Path(script[1]), script[2] or "model", str(name))
     folder = _folder_of(str(name))
     config = read_config(folder)
     model = (read_authors_model if is_authors_config(config) else read_model)(folder, config)
@@ -43,6 +52,22 @@ def as_model(model: Classifier | PathLike) -> Classifier:
     if not isinstance(model, Classifier):
         raise SketchExplainError(f"a {type(model).__name__} is not a classifier, a model's name or its folder")
     return model
+
+
+def _from_script(path: Path, variable: str, name: str) -> TrainableModel:
+    if not path.is_file():
+        raise SketchExplainError(f"{path}: no such file")
+    sys.path.append(str(path.absolute().parent))  # so that it can import its neighbours
+    try:
+        model = runpy.run_path(str(path), run_name=path.stem).get(variable)
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        place = f"{path}:{lines[-1]}" if lines else path
+        raise SketchExplainError(f"{place}: {type(error).__name__}: {error}") from error
+    if not isinstance(model, Classifier):
+        raise SketchExplainError(f"{path}: it must set `{variable}` to what wrap_raster or wrap_vector returns")
+    model.info.name = name
+    return cast(TrainableModel, model)
 
 
 def _folder_of(name: str) -> Path:

@@ -21,6 +21,7 @@ class ModelInfo:
 
     name: str
     max_strokes: int | None = None
+    max_points: int | None = None
     reads_images: bool = False
     training: dict[str, Any] = field(default_factory=dict)
 

@@ -40,6 +40,10 @@ class Colours:
     def black_on_white(cls, mean: Sequence[float], std: Sequence[float]) -> "Colours":
         return cls(tuple((1 - m) / s for m, s in zip(mean, std, strict=True)), tuple(-1 / s for s in std))
 
+    @classmethod
+    def white_on_black(cls, mean: Sequence[float], std: Sequence[float]) -> "Colours":
+        return cls(tuple(-m / s for m, s in zip(mean, std, strict=True)), tuple(1 / s for s in std))
+
     def __call__(self, ink: Tensor) -> Tensor:
         image = ink.new_tensor(self.paper) + ink.permute(0, 2, 3, 1) * ink.new_tensor(self.contrast)
         return image.permute(0, 3, 1, 2)

@@ -20,6 +20,8 @@ CONFIG, WEIGHTS = "config.json", "model.safetensors"
 
 def save_model(model: TrainableModel, folder: PathLike, *, half: bool = False) -> None:
     """Writes the model's folder; `half` stores the weights in half precision."""
+    if not model.architecture:
+        raise SketchExplainError(f"{model.info.name} is a wrapped module; only models of an architecture are saved")
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     weights = {

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from sketchexplain.drawing.panels import FRAME, INK, MUTED, PAPER, Panel, sheet, signed_colours, stroke_colour, write
-from sketchexplain.parts.part import Part, rounded
+from sketchexplain.parts.part import Part, rounded, thousandths
 
 if TYPE_CHECKING:
     from sketchexplain.drawing.encoding import Picture
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from sketchexplain.sketch import Sketch
 
 _SIZE, _KEY = 128, 8
+_MOST_VIEWED_WEIGHTS = 20_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +32,13 @@ class Attention(Part):
 
     def summary(self, sketch: Sketch) -> dict[str, Any]:
         return {"attention": rounded(self.weights)}
+
+    def view(self, sketch: Sketch) -> dict[str, Any]:
+        # A long sketch has too many weights for a page, so its heads, and then its layers, are averaged.
+        weights = self.weights
+        for axis in (1, 0):
+            weights = weights.mean(axis, keepdims=True) if weights.size > _MOST_VIEWED_WEIGHTS else weights
+        return {"weights": thousandths(weights)}
 
     def pictures(self, explanation: Explanation) -> dict[str, Picture]:
         layers, heads = self.weights.shape[:2]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
+from sketchexplain.drawing.encoding import data_address
 from sketchexplain.drawing.panels import INK, Panel, sheet, signed_colours, unit_scaled
 from sketchexplain.parts.part import Part, is_flat, rounded
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from sketchexplain.explanation import Explanation
     from sketchexplain.sketch import Sketch
 
-_SIZE = 224
+_SIZE, _VIEWER_SIZE = 224, 96
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,9 +51,22 @@ class Heatmap(Part):
     def summary(self, sketch: Sketch) -> dict[str, Any]:
         return {"heatmap": rounded(self.values)}
 
+    def _shades(self, size: int) -> np.ndarray:
+        return unit_scaled(self.resized(size) - self.neutral) * (not is_flat(self.values))
+
+    def view(self, sketch: Sketch) -> dict[str, Any]:
+        shades = self._shades(_VIEWER_SIZE)
+        layers = {"heat": (signed_colours(np.sign(shades)), np.abs(shades))}
+        for name, ink in (("kept", self.kept), ("excluded", self.excluded)):
+            if ink is not None:
+                layers[name] = (np.full((*ink.shape, 3), 128), ink)
+        return {
+            name: data_address(Image.fromarray(np.dstack([rgb, 255 * alpha]).astype(np.uint8)))
+            for name, (rgb, alpha) in layers.items()
+        }
+
     def panel(self, sketch: Sketch, size: int) -> Panel:
-        shades = unit_scaled(self.resized(size) - self.neutral) * (not is_flat(self.values))
-        return Panel(size, Image.fromarray(signed_colours(0.9 * shades))).sketch(sketch, INK, 0.6)
+        return Panel(size, Image.fromarray(signed_colours(0.9 * self._shades(size)))).sketch(sketch, INK, 0.6)
 
     def pictures(self, explanation: Explanation) -> dict[str, Picture]:
         panels = [

@@ -47,6 +47,10 @@ class Part:
         """The JSON keys of this kind."""
         raise NotImplementedError
 
+    def view(self, sketch: Sketch) -> dict[str, Any]:
+        """What the browser's viewer needs to draw this kind, kept small."""
+        raise NotImplementedError
+
     def panel(self, sketch: Sketch, size: int) -> Panel:
         """The finding in one small picture."""
         return Panel(size).sketch(sketch)
@@ -64,3 +68,14 @@ def rounded(values: np.ndarray) -> Any:
 
 def is_flat(values: np.ndarray) -> bool:
     return bool(np.ptp(values) <= 1e-6 * np.abs(values).max())
+
+
+def thousandths(values: np.ndarray) -> Any:
+    return np.rint(1000 * values).astype(int).tolist()
+
+
+def sketch_view(sketch: Sketch) -> dict[str, Any]:
+    """Each stroke, or the pixels of an image, as x, y, x, y... in thousandths of a canvas unit."""
+    if sketch.from_image:
+        return {"strokes": [], "dots": thousandths(sketch.points.ravel())}
+    return {"strokes": [thousandths(stroke.ravel()) for stroke in sketch.strokes]}

@@ -37,6 +37,9 @@ class StrokeScores(Part):
     def summary(self, sketch: Sketch) -> dict[str, Any]:
         return {"stroke_scores": rounded(self.values)}
 
+    def view(self, sketch: Sketch) -> dict[str, Any]:
+        return {"values": rounded(self.values), "meaning": self.meaning, "flat": bool(self.notes())}
+
     def _colours(self) -> list[Any]:
         shades = unit_scaled(self.values) * (not self.notes())
         return [tuple(colour) for colour in signed_colours(shades, _NEUTRAL).tolist()]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sketchexplain.drawing.panels import FRAME, Panel, sheet, stroke_colour
-from sketchexplain.parts.part import Part, rounded
+from sketchexplain.parts.part import Part, rounded, sketch_view, thousandths
 from sketchexplain.sketch import Sketch
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from sketchexplain.explanation import Explanation
 
 _FILMSTRIP_STEPS, _ANIMATION_FRAMES, _MOST_RESTARTS_SHOWN = 7, 32, 32
+_VIEWER_FRAMES = 48
 CONFIDENT = 0.5
 _SMALLEST_ARROW = 0.02
 
@@ -79,6 +80,20 @@ class Trajectory(Part):
         if self.source_confidence is not None:
             summary["source_confidence"] = rounded(self.source_confidence[0])
         return summary
+
+    def view(self, sketch: Sketch) -> dict[str, Any]:
+        steps, runs = self._spread(_VIEWER_FRAMES), slice(_MOST_RESTARTS_SHOWN)
+        view = {
+            "steps": steps,
+            "locations": thousandths(self.locations[runs, steps].reshape(-1, len(steps), 2 * sketch.stroke_count)),
+            "confidence": thousandths(self.confidence[runs, steps]),
+            "arrows": self.arrows,
+        }
+        if self.source_confidence is not None:
+            view["source_confidence"] = thousandths(self.source_confidence[runs, steps])
+        if self.shapes is not None:
+            view["frames"] = [sketch_view(self.sketch_at(sketch, step))["strokes"] for step in steps]
+        return view
 
     def panel(self, sketch: Sketch, size: int, step: int = -1, run: int = 0) -> Panel:
         moved = self.sketch_at(sketch, step, run)

@@ -1,51 +1,104 @@
-"""Finding sketch files, their readers and the labels that their paths imply."""
+"""Finding sketch files, their readers, their splits and the labels that their paths imply."""
 
+import io
+import re
+import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from sketchexplain.errors import SketchExplainError
 from sketchexplain.labels import class_numbers
-from sketchexplain.readers.reader import Reader
+from sketchexplain.readers.reader import SPLIT_SPELLINGS, SPLITS, Reader
+from sketchexplain.readers.unpacking import gunzipped
 from sketchexplain.registry import installed
 
-SPLITS = ("train", "valid", "test")
-_SPLIT_SPELLINGS = {"val": "valid", "validation": "valid"} | {split: split for split in SPLITS}
-_DOWNLOAD_PREFIXES = ("full_simplified_", "full_raw_", "full_binary_", "sketchrnn_")
+STANDARD_INPUT = Path("-")
+_DOWNLOAD_AFFIXES = re.compile(r"^(full_(simplified|raw|binary)_|sketchrnn_)|\.full$", re.IGNORECASE)
+# Standard input has no name, so its first bytes choose the reader.
+_BEGINNINGS = {
+    rb"\x89PNG|\xff\xd8\xff": ".png",
+    rb"PK\x03\x04": ".npz",
+    rb"(?s).{0,16}\0": ".bin",
+    rb"<": ".svg",
+    rb"[\[{]|$": ".json",
+}
 
 
 @dataclass(frozen=True)
 class SketchFile:
     path: Path
     reader: Reader
-    label: str
+    label: str | None
+    split: str | None = None  # set if only one split of the file is meant
+    in_folder: bool = False
+
+    @property
+    def name(self) -> str:
+        return "stdin" if self.path == STANDARD_INPUT else str(self.path)
+
+    def open(self) -> Any:
+        return _standard_input(sys.stdin.buffer) if self.path == STANDARD_INPUT else self.path.open("rb")
 
 
-def split_folders(root: Path) -> dict[str, Path]:
-    """The `train`, `valid` and `test` folders that `root` has."""
-    folders = sorted(child for child in root.iterdir() if child.is_dir()) if root.is_dir() else []
-    return {split: folder for folder in folders if (split := _SPLIT_SPELLINGS.get(folder.name.lower()))}
+def readers_by_suffix() -> dict[str, Reader]:
+    return {suffix: reader for reader in reversed(installed().all("readers")) for suffix in reader.suffixes}
 
 
-def split_or_whole(root: Path, splits: Sequence[str]) -> Path:
-    """The first of `splits` that `root` has, or else `root` itself."""
-    folders = split_folders(root)
-    return next((folders[split] for split in splits if split in folders), root)
+def find_files(root: Path, classes: Sequence[str] = ()) -> list[SketchFile]:
+    """The file `root`, or the readable files below it in order of name.
 
-
-def find_files(root: Path, classes: Sequence[str] = ()) -> Iterator[SketchFile]:
-    """The file `root`, or the readable files below it in order of name."""
-    readers = {suffix: reader for reader in reversed(installed().all("readers")) for suffix in reader.suffixes}
+    `classes` decides whether a folder's or a file's name is the label, where either could be.
+    """
+    readers = readers_by_suffix()
+    if root == STANDARD_INPUT:
+        head = _standard_input(sys.stdin.buffer).peek(64).removeprefix(b"\xef\xbb\xbf").lstrip()
+        suffix = next((suffix for pattern, suffix in _BEGINNINGS.items() if re.match(pattern, head)), ".csv")
+        return [SketchFile(root, readers[suffix], None)]
     if not root.exists():
         raise SketchExplainError(f"{root}: no such file or folder")
-    found = False
+    files = []
     for path in _files_below(root, set()) if root.is_dir() else [root]:
-        if reader := readers.get(path.suffix.lower()):
-            found = True
-            yield SketchFile(path, reader, _implied_label(path, root, classes))
-    if not found:
+        plain = path.with_suffix("") if path.suffix.lower() == ".gz" else path
+        if reader := readers.get(plain.suffix.lower()):
+            files.append(SketchFile(path, reader, _implied_label(plain, root, classes), in_folder=path != root))
+    if not files:
         problem = "the folder holds no sketch files" if root.is_dir() else "not a known kind of sketch file"
         raise SketchExplainError(f"{root}: {problem} ({', '.join(sorted(readers))})")
+    return files
+
+
+def find_splits(root: Path, classes: Sequence[str] = ()) -> dict[str, list[SketchFile]]:
+    """The files of each split that `root` has, as folders or within every one of its files."""
+    folders = sorted(child for child in root.iterdir() if child.is_dir()) if root.is_dir() else []
+    named = {split: folder for folder in folders if (split := SPLIT_SPELLINGS.get(folder.name.lower()))}
+    if named:
+        return {split: find_files(named[split], classes) for split in SPLITS if split in named}
+    splits: dict[str, list[SketchFile]] = {}
+    for file in find_files(root, classes):
+        parts = file.reader.splits(file.path) if file.reader.splits else {}
+        if not parts:
+            return {}
+        for split, read in parts.items():
+            splits.setdefault(split, []).append(replace(file, reader=replace(file.reader, read=read), split=split))
+    return {split: splits[split] for split in SPLITS if split in splits}
+
+
+def split_or_whole(root: Path, wanted: Sequence[str], classes: Sequence[str] = ()) -> list[SketchFile]:
+    """The files of the first of the `wanted` splits that `root` has, or else all of its files."""
+    splits = find_splits(root, classes)
+    return next((splits[split] for split in wanted if split in splits), None) or find_files(root, classes)
+
+
+def unpacked(stream: io.BufferedReader, name: str) -> io.BufferedReader:
+    return gunzipped(stream, name) if stream.peek(3).startswith(b"\x1f\x8b\x08") else stream
+
+
+@cache
+def _standard_input(raw: Any) -> io.BufferedReader:
+    return unpacked(io.BufferedReader(raw), "stdin")
 
 
 def _files_below(folder: Path, seen: set[Path]) -> Iterator[Path]:
@@ -60,13 +113,10 @@ def _files_below(folder: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _implied_label(path: Path, root: Path, classes: Sequence[str]) -> str:
-    name, folder = path.stem, path.absolute().parent.name
-    for prefix in _DOWNLOAD_PREFIXES:
-        name = name.removeprefix(prefix)
-    if folder.lower() in _SPLIT_SPELLINGS and path.parent != root.parent and not name.isdigit():
-        folder = name
-    for candidate, number in zip((folder, name), class_numbers([folder, name], classes), strict=True):
-        if number >= 0:
-            return candidate
-    in_class_folder = root not in (path, path.parent) or name.isdigit()
-    return folder if in_class_folder else name
+    name, folder = _DOWNLOAD_AFFIXES.sub("", path.stem), path.absolute().parent.name
+    if folder.lower() in SPLIT_SPELLINGS and class_numbers([folder], classes)[0] < 0 and path.parent.parent == root:
+        return name
+    below_root = root.is_dir() and path.parent != root
+    candidates = (folder, name) if below_root or name.isdigit() else (name, folder)
+    known = [text for text, number in zip(candidates, class_numbers(candidates, classes), strict=True) if number >= 0]
+    return next((text for text in known if text.lower() not in SPLIT_SPELLINGS or text == name), candidates[0])

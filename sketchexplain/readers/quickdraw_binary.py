@@ -1,6 +1,7 @@
 """QuickDraw's binary format: a 17-byte header, then a point count, x bytes and y bytes per stroke."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import BinaryIO
 
 import numpy as np
@@ -18,29 +19,38 @@ _LARGEST_RECORD = _HEADER + 2 * MAX_STROKES + 2 * MAX_POINTS
 
 
 def read_binary(stream: BinaryIO, name: str) -> Iterator[Item]:
+    done = 0
+    for data, places, stroke_counts, _ in _blocks(stream, name):
+        yield from _decode(data, places, stroke_counts, name, done)
+        done += len(stroke_counts)
+
+
+def whole_records(stream: BinaryIO, name: str) -> Iterator[bytes]:
+    for data, _, _, ends in _blocks(stream, name):
+        yield from (data[start:end] for start, end in pairwise(ends))
+
+
+def _blocks(stream: BinaryIO, name: str) -> Iterator[tuple[bytes, np.ndarray, np.ndarray, list[int]]]:
     data, done = b"", 0
-    while block := stream.read(_BLOCK):
+    while len(data) <= _LARGEST_RECORD and (block := stream.read(_BLOCK)):
         data += block
-        places, stroke_counts, used = _scan(data)
-        if len(stroke_counts):
-            yield from _decode(data, places, stroke_counts, name, done)
-        data, done = data[used:], done + len(stroke_counts)
-        if len(data) > _LARGEST_RECORD:
-            break
+        places, stroke_counts, ends = _scan(data)
+        yield data, places, stroke_counts, ends
+        data, done = data[ends[-1] :], done + len(stroke_counts)
     if data:
         raise SketchExplainError(
             f"{name}: drawing {done + 1} is cut short; the file is truncated or not in QuickDraw's binary format"
         )
 
 
-def _scan(data: bytes) -> tuple[np.ndarray, np.ndarray, int]:
-    """Of the whole records in `data`: where each stroke starts, strokes per record, and bytes used."""
+def _scan(data: bytes) -> tuple[np.ndarray, np.ndarray, list[int]]:
+    """Of the whole records in `data`: where each stroke starts, strokes per record, and their bounds."""
     places: list[int] = []
     counts: list[int] = []
-    used = 0
+    ends = [0]
     try:
         while True:
-            place = used + _HEADER
+            place = ends[-1] + _HEADER
             count = data[place - 2] | data[place - 1] << 8
             for _ in range(count):
                 places.append(place)
@@ -48,10 +58,10 @@ def _scan(data: bytes) -> tuple[np.ndarray, np.ndarray, int]:
             if place > len(data):
                 break
             counts.append(count)
-            used = place
+            ends.append(place)
     except IndexError:
         pass
-    return np.array(places[: sum(counts)], int), np.array(counts, int), used
+    return np.array(places[: sum(counts)], int), np.array(counts, int), ends
 
 
 def _decode(data: bytes, places: np.ndarray, stroke_counts: np.ndarray, name: str, done: int) -> list[Item]:

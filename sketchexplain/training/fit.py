@@ -23,10 +23,10 @@ CHECKPOINT_SECONDS = 60
 
 def fit(model: TrainableModel, splits: Splits, plan: TrainingPlan, folder: Path, quiet: bool) -> Progress:
     """Trains from the folder's checkpoint, if any, and leaves the best epoch's model there."""
-    count = len(splits.train)
+    count = len(splits.rows)
     per_epoch = max(1, count // plan.batch_size)
     total = min(plan.epochs * per_epoch, plan.max_steps or sys.maxsize)
-    labels = splits.train.class_numbers(splits.classes)
+    labels = splits.labels
     stepper = Stepper(model, plan, total)
     progress = restore_checkpoint(folder, stepper)
     saved_at = time.monotonic()
@@ -43,7 +43,7 @@ def fit(model: TrainableModel, splits: Splits, plan: TrainingPlan, folder: Path,
                     save_checkpoint(folder, stepper, progress)
                     saved_at = time.monotonic()
                 members = batches[progress.step - first][distributed.rank() :: distributed.size()]
-                loss = stepper(progress.step, splits.train[members], labels[members])
+                loss = stepper(progress.step, splits.pool[splits.rows[members]], labels[members])
                 if not math.isfinite(loss):
                     raise SketchExplainError(f"training diverged at step {progress.step}; lower --learning-rate")
                 progress.epoch_loss += loss / (end - first)

@@ -12,7 +12,6 @@ from sketchexplain.drawing.plots import plot_learning_curve
 from sketchexplain.errors import OnBad, SketchExplainError, refuse
 from sketchexplain.evaluation import evaluate, training_marks
 from sketchexplain.files import RUN, PathLike, claim_run
-from sketchexplain.models.acceptance import accepted_set
 from sketchexplain.models.architecture import TrainableModel
 from sketchexplain.models.device import best_device, seeded
 from sketchexplain.models.loading import load_model
@@ -21,7 +20,7 @@ from sketchexplain.options import configured
 from sketchexplain.training.fit import fit
 from sketchexplain.training.initial import initial_model
 from sketchexplain.training.plan import TrainingPlan
-from sketchexplain.training.splits import Splits, folds, load_splits
+from sketchexplain.training.splits import Splits, folds, read_splits, with_held_out
 
 
 def train(
@@ -54,14 +53,13 @@ def train(
         model.move_to(best_device())
         return model
 
-    splits = load_splits(Path(data), classes, plan.per_class, plan.seed, on_bad)
+    splits = read_splits(Path(data), classes, plan.per_class, on_bad)
     model = new_model(splits.classes)
-    parts = [accepted_set(model, part, on_bad) for part in (splits.train, splits.valid, splits.test)]
-    if not all(map(len, parts)):
-        raise SketchExplainError(f"{data}: {architecture} can take none of the sketches of one split")
-    splits = Splits(splits.classes, *parts)
+    splits = with_held_out(splits.accepted_by(model, on_bad), "test", plan.seed)
+    if not plan.folds:
+        splits = with_held_out(splits, "valid", plan.seed)
     plan = configured(plan, {"loss": plan.loss or model.losses[0]}, "train")
-    prints = [f"{int(part.fingerprints().sum()):x}" for part in (splits.train, splits.valid)]
+    prints = [f"{int(part.sum()):x}" for part in (splits.fingerprints[splits.rows], splits.valid.fingerprints())]
     run = {"architecture": architecture, "classes": splits.classes} | asdict(model.settings) | asdict(plan)
     claim_run(out, run | {"data": prints})
     if plan.folds:
@@ -71,8 +69,9 @@ def train(
 
 def _run(model: TrainableModel, splits: Splits, plan: TrainingPlan, out: Path, quiet: bool) -> TrainableModel:
     out.mkdir(exist_ok=True)
-    counts = {f"{split}_count": len(getattr(splits, split)) for split in ("train", "valid", "test")}
-    model.info.training = asdict(plan) | counts | {"marks": training_marks(splits.train, splits.classes)}
+    counts = {"train_count": len(splits.rows), "valid_count": len(splits.valid), "test_count": len(splits.test)}
+    marks = training_marks(splits.fingerprints[splits.rows], splits.labels)
+    model.info.training = asdict(plan) | counts | {"marks": marks}
     progress = fit(model, splits, plan, out, quiet)
     distributed.gathered(None)  # wait for the main process to save the best model
     best = load_model(out)
