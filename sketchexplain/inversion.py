@@ -23,7 +23,8 @@ class Strokes:
     """The strokes of one batch of sketches, end to end."""
 
     start: Tensor  # [strokes, 2]
-    sketch: Tensor  # the sketch of each stroke
+    sketch: Tensor  # the sketch of each stroke, within the batch
+    run: Tensor  # and its place among all the sketches given to `invert_locations`
     low: Tensor  # the least and greatest locations that keep each stroke on the canvas
     high: Tensor
 
@@ -117,7 +118,7 @@ def invert_locations(
     runs: dict[int, Descent] = {}
     for members in model_batches(model, everything):
         start = starts[ragged.ranges(offsets[members], counts[members])]
-        done = _descend(model, everything[members], start, watched[members], steps, optimizer)
+        done = _descend(model, everything[members], members, start, watched[members], steps, optimizer)
         runs.update(zip(members.tolist(), done, strict=True))
     return [runs[index] for index in range(len(everything))]
 
@@ -127,6 +128,7 @@ def invert_locations(
 def _descend(
     model: LayoutModel,
     batch: SketchSet,
+    members: np.ndarray,
     start: np.ndarray,
     watched: np.ndarray,
     steps: int,
@@ -134,7 +136,8 @@ def _descend(
 ) -> list[Descent]:
     shapes, firsts = batch.shapes, ragged.offsets_of(batch.stroke_lengths)[:-1]
     bounds = -1 - np.minimum.reduceat(shapes, firsts), 1 - np.maximum.reduceat(shapes, firsts)
-    arrays = (start.astype(np.float32), ragged.owners(batch.stroke_counts), *bounds)
+    owners = ragged.owners(batch.stroke_counts)
+    arrays = (start.astype(np.float32), owners, members[owners], *bounds)
     strokes = Strokes(*(torch.tensor(array, device=model.device) for array in arrays))
     classes = torch.tensor(watched, device=model.device)
     logits_at, optimizer = model.layout_function(batch), make_optimizer(strokes)

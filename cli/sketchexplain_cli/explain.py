@@ -42,7 +42,7 @@ def command(
     explainers = flags.chosen_explainers(methods, options)
 
     from sketchexplain.explaining import default_model_for, explain_together
-    from sketchexplain.metrics.scoring import ClosingScore
+    from sketchexplain.metrics.closing import ClosingScore
 
     chosen = sx.load_model(model) if model else None
     pairs = [(explainer, chosen or default_model_for(explainer, images)) for explainer in explainers]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,10 +20,11 @@ _SMALLEST_LEAD = 1e-3
 
 
 class _PenalisedAdam:
-    """Adam on cross-entropy plus `weight` times the summed distance of the strokes from their start."""
+    """Adam on cross-entropy plus its run's weight times the summed distance of the strokes from their start."""
 
-    def __init__(self, strokes: sx.Strokes, weight: float) -> None:
-        self.adam, self.start, self.weight = sx.OPTIMIZERS["adam"](strokes, rate=0.05), strokes.start, weight
+    def __init__(self, strokes: sx.Strokes) -> None:
+        self.adam, self.start = sx.OPTIMIZERS["adam"](strokes, rate=0.05), strokes.start
+        self.weight = strokes.start.new_tensor(_DISTANCE_WEIGHTS)[strokes.run % len(_DISTANCE_WEIGHTS), None]
 
     def step(self, locations: Tensor, gradient: Tensor, progress: float) -> Tensor:
         moves = locations - self.start
@@ -45,23 +45,15 @@ class Counterfactual(sx.Explainer):
         return sx.best_other_class(probabilities, probabilities.argmax(1))
 
     def explain(self, batch: sx.Batch) -> Iterator[list[Any]]:
-        sketches = batch.sketches
-        attempts = [
-            sx.invert_locations(
-                batch.model,
-                sketches,
-                sketches.locations,
-                batch.targets[:, None],
-                self.steps,
-                partial(_PenalisedAdam, weight=weight),
-            )
-            for weight in _DISTANCE_WEIGHTS
-        ]
-        for index, runs in enumerate(zip(*attempts, strict=True)):
-            yield _finding(batch, index, runs)
+        tries = len(_DISTANCE_WEIGHTS)
+        copies = np.repeat(np.arange(len(batch.sketches)), tries)
+        sketches, watched = batch.sketches[copies], batch.targets[copies, None]
+        runs = sx.invert_locations(batch.model, sketches, sketches.locations, watched, self.steps, _PenalisedAdam)
+        for index in range(len(batch.sketches)):
+            yield _finding(batch, index, runs[index * tries : (index + 1) * tries])
 
 
-def _finding(batch: sx.Batch, index: int, runs: tuple[sx.Descent, ...]) -> list[Any]:
+def _finding(batch: sx.Batch, index: int, runs: list[sx.Descent]) -> list[Any]:
     sketch, target = batch.sketches[index], batch.targets[index]
     moves = np.concatenate([run.locations for run in runs]) - sketch.locations
     flipped = np.concatenate([run.prediction for run in runs]) == target

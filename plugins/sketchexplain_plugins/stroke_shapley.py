@@ -29,7 +29,7 @@ class StrokeShapley(sx.Explainer):
             for group in np.array_split(members, -(-len(members) // max(1, 2**14 >> count))):
                 values.update(zip(group.tolist(), _exact(batch, group, count), strict=True))
         everyone = np.arange(len(counts))
-        empty = _worth(batch, everyone, np.zeros((len(counts), 1), bool))
+        empty = _worth(batch, everyone, np.zeros((len(counts), counts.max()), bool))
         for index, target in enumerate(batch.targets):
             scores = values[index] if index in values else _sampled(batch, index, self.samples)
             ends = {"full_output": float(batch.probabilities[index, target]), "empty_output": float(empty[index])}

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-import torch
 
 from sketchexplain import distributed
 from sketchexplain.batching import model_batches
@@ -17,15 +16,15 @@ from sketchexplain.explanation import Explanation
 from sketchexplain.files import PathLike
 from sketchexplain.labels import class_number, class_numbers
 from sketchexplain.metrics.controls import CONTROLS
+from sketchexplain.metrics.judge import judge_for
 from sketchexplain.metrics.metric import Metric, Trial
 from sketchexplain.metrics.tally import Score, Tally
-from sketchexplain.models.loading import DEFAULT_RASTER_MODEL, as_model, default_classes
-from sketchexplain.models.protocols import Classifier, NetworkModel, PixelModel
+from sketchexplain.models.loading import as_model, default_classes
+from sketchexplain.models.protocols import Classifier, PixelModel
 from sketchexplain.registry import installed
 from sketchexplain.sketch import Sketch
 from sketchexplain.sketchset import SketchSet
 
-_SECOND_JUDGE = "quickdraw30-bagnet"
 RANDOM_TARGET = "random"
 
 
@@ -73,7 +72,7 @@ def score(
     scores = []
     for model in classifiers:
         targets = _targets(sketches, model, target, seed)
-        judge_of_model = cache(lambda model=model: _judge_for(model, judge))
+        judge_of_model = cache(lambda model=model: judge_for(model, judge))
         for explainer in (explainers | controls).values():
             tallies = [Tally(model.info.name, explainer.name, measure) for measure in measures]
             _measure(
@@ -160,52 +159,3 @@ def _merged(tallies: Sequence[Tally]) -> Iterable[Tally]:
                 column[row] for row in range(len(columns[0])) for column in columns if row < len(column)
             ]
         yield tally
-
-
-def _judge_for(model: Classifier, wanted: Classifier | PathLike | None) -> Classifier:
-    for candidate in [DEFAULT_RASTER_MODEL, _SECOND_JUDGE] if wanted is None else [wanted]:
-        judge = as_model(candidate)
-        if not _same_weights(judge, model):
-            if max(class_numbers(list(model.classes), judge.classes)) < 0:
-                raise SketchExplainError(
-                    f"the judge {judge.info.name} knows no class of {model.info.name}; give --judge"
-                )
-            return judge
-    raise SketchExplainError(f"{model.info.name} cannot judge itself; choose another --judge")
-
-
-def _same_weights(one: Classifier, other: Classifier) -> bool:
-    if not (isinstance(one, NetworkModel) and isinstance(other, NetworkModel)):
-        return one is other
-    pairs = zip(one.network.parameters(), other.network.parameters(), strict=False)
-    return all(torch.equal(a.cpu().half(), b.cpu().half()) for a, b in pairs)
-
-
-class ClosingScore:
-    """A method's own metric over a stream of its explanations, with the controls on the same sketches."""
-
-    def __init__(self, explainer: Explainer, model: Classifier, seed: int) -> None:
-        metric = installed().get("metrics", str(explainer.closing_metric))
-        self.model, self.seed, self.waiting = model, seed, list[Explanation]()
-        self.tallies = {
-            each: Tally(model.info.name, each.name, metric) for each in (explainer, *(c() for c in CONTROLS))
-        }
-
-    def add(self, explanation: Explanation) -> None:
-        self.waiting.append(explanation)
-        if len(self.waiting) == 16:
-            self._flush()
-
-    def _flush(self) -> None:
-        if self.waiting:
-            (explainer, own), *controls = self.tallies.items()
-            own.add(trial := trial_of(self.waiting, explainer, self.model, lambda: _judge_for(self.model, None)))
-            for control, tally in controls:
-                explanations = explain_batch(trial.sketches, control, self.model, trial.targets, self.seed)
-                tally.add(trial_of(explanations, control, self.model, trial.judge))
-            self.waiting = []
-
-    def scores(self) -> list[Score]:
-        """The method's, then the controls'."""
-        self._flush()
-        return [tally.score(self.seed) for tally in self.tallies.values()]

@@ -63,6 +63,7 @@ class Architecture:
     build: Callable[[Sequence[str], Any], TrainableModel]
     learning_rate: float = 2e-3
     weight_decay: float = 0.05
+    optimizer: str = "adamw"
 
 
 def find_architecture(name: str) -> Architecture:

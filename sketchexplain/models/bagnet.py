@@ -14,16 +14,24 @@ _STRIDES = (2, 2, 2, 1)
 _STAGES_WITH_3X3 = {9: 2, 17: 3, 33: 4}
 
 
+class _Strided(nn.Conv2d):
+    def forward(self, x: Tensor) -> Tensor:
+        if self.kernel_size != (1, 1) or self.stride == (1, 1):
+            return super().forward(x)
+        # oneDNN's backward pass of a strided 1x1 convolution corrupts memory when there are few channels.
+        return functional.conv2d(functional.avg_pool2d(x, 1, self.stride[0]), self.weight)
+
+
 class Bottleneck(nn.Module):
     def __init__(self, inputs: int, planes: int, kernel: int, stride: int) -> None:
         super().__init__()
         outputs = 4 * planes
         self.conv1, self.bn1 = nn.Conv2d(inputs, planes, 1, bias=False), nn.BatchNorm2d(planes)
-        self.conv2, self.bn2 = nn.Conv2d(planes, planes, kernel, stride, bias=False), nn.BatchNorm2d(planes)
+        self.conv2, self.bn2 = _Strided(planes, planes, kernel, stride, bias=False), nn.BatchNorm2d(planes)
         self.conv3, self.bn3 = nn.Conv2d(planes, outputs, 1, bias=False), nn.BatchNorm2d(outputs)
         self.downsample = None
         if stride != 1 or inputs != outputs:
-            self.downsample = nn.Sequential(nn.Conv2d(inputs, outputs, 1, stride, bias=False), nn.BatchNorm2d(outputs))
+            self.downsample = nn.Sequential(_Strided(inputs, outputs, 1, stride, bias=False), nn.BatchNorm2d(outputs))
 
     def forward(self, x: Tensor) -> Tensor:
         branch = self.bn1(self.conv1(x)).relu()

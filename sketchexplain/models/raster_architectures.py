@@ -84,11 +84,18 @@ def _bagnet(patch: int, classes: Sequence[str], settings: BagNetSettings) -> Con
 
 
 ARCHITECTURES = [
-    Architecture("cnn-small", "Six convolutions on 64 pixels.", ConvSettings(64, 1.5, 32), _small_cnn, 4e-3),
+    Architecture(
+        "cnn-small", "Six convolutions on 64 pixels.", ConvSettings(64, 1.5, 24), _small_cnn, 5e-3, optimizer="muon"
+    ),
     Architecture("sketch-a-net", "Sketch-a-Net at one scale.", ConvSettings(225), _sketch_a_net, 1e-3),
     *(
         Architecture(
-            f"bagnet{size}", f"BagNet on {size}-pixel patches.", BagNetSettings(), partial(_bagnet, size), 4e-3
+            f"bagnet{size}",
+            f"BagNet on {size}-pixel patches.",
+            BagNetSettings(),
+            partial(_bagnet, size),
+            5e-3,
+            optimizer="muon",
         )
         for size in (9, 17, 33)
     ),

@@ -1,6 +1,7 @@
 """SketchXAINet as a classifier, in three sizes."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from torch.nn import functional
 from sketchexplain import ragged
 from sketchexplain.models.acceptance import accepted_set
 from sketchexplain.models.architecture import Architecture, TrainableModel
+from sketchexplain.models.device import evaluating
 from sketchexplain.models.layout_loss import layout_loss
 from sketchexplain.models.protocols import ModelInfo
 from sketchexplain.models.sketchxainet import SketchXAINet, StrokePlan, VectorSettings
@@ -31,7 +33,11 @@ class VectorClassifier(TrainableModel):
 
     @torch.no_grad()
     def logits(self, sketches: Sequence[Sketch]) -> Tensor:
-        return self.network(*self._encoded(sketches))
+        return self._run(*self._encoded(sketches))
+
+    def _run(self, *inputs: Any, **probes: Any) -> Tensor:
+        with evaluating(self.network):
+            return self.network(*inputs, **probes)
 
     def training_loss(self, batch: SketchSet, labels: Tensor, loss: str, rng: np.random.Generator) -> Tensor:
         if loss == "layout":
@@ -56,15 +62,15 @@ class VectorClassifier(TrainableModel):
 
     def layout_function(self, sketches: Sequence[Sketch]) -> Callable[[Tensor], Tensor]:
         shapes, _, plan = self._encoded(sketches)
-        return lambda locations: self.network(shapes, locations, plan)
+        return lambda locations: self._run(shapes, locations, plan)
 
     def shape_function(self, sketches: Sequence[Sketch]) -> Callable[[Tensor], Tensor]:
         _, locations, plan = self._encoded(sketches)
-        return lambda shapes: self.network(shapes, locations, plan)
+        return lambda shapes: self._run(shapes, locations, plan)
 
     def presence_function(self, sketches: Sequence[Sketch]) -> Callable[[Tensor], Tensor]:
         encoded = self._encoded(sketches)
-        return lambda presence: self.network(*encoded, presence=presence)
+        return lambda presence: self._run(*encoded, presence=presence)
 
     @torch.no_grad()
     def subset_logits(self, sketches: Sequence[Sketch], owners: np.ndarray, kept: np.ndarray) -> Tensor:
@@ -75,14 +81,14 @@ class VectorClassifier(TrainableModel):
         for members in ragged.filling(self._capacity(counts)):
             subset, stroke = kept[members].nonzero()
             rows = self.tensor(firsts[members][subset] + stroke)
-            logits[members] = self.network(shapes[rows], locations[rows], self.network.plan(counts[members]))
+            logits[members] = self._run(shapes[rows], locations[rows], self.network.plan(counts[members]))
         return logits
 
     @torch.no_grad()
     def stroke_attention(self, sketches: Sequence[Sketch]) -> list[Tensor]:
         shapes, locations, plan = self._encoded(sketches)
         weights: list[Tensor] = []
-        self.network(shapes, locations, plan, attention=weights)
+        self._run(shapes, locations, plan, attention=weights)
         groups = len(plan.packing.groups)
         packed = [one for group in range(groups) for one in torch.stack(weights[group::groups], dim=1)]
         return [packed[place] for place in plan.packing.restore.tolist()]
@@ -97,6 +103,8 @@ ARCHITECTURES = [
         "A SketchXAINet for CPUs, with an ink placement term.",
         VectorSettings(width=128, depth=4, heads=4, dropout=0.0, offset_scale=5.0, ink_waves=5),
         VectorClassifier,
+        4e-3,
+        optimizer="muon",
     ),
     Architecture("sketchxainet-tiny", "The paper's Tiny.", VectorSettings(), VectorClassifier, 3e-4, 1e-4),
     Architecture(

@@ -103,7 +103,7 @@ class Trajectory(Part):
         own = f"{explanation.source_confidence:.1%} {explanation.source_class}"
         original = Panel().sketch(explanation.sketch).finish("original", own)
         if self.arrows:
-            strip = [original, self._moves(explanation), self._frame(explanation, self.steps)]
+            strip = [original, self._moves(explanation), self._frame(explanation, self.steps, heading="moved")]
         else:
             strip = [original, *(self._frame(explanation, step) for step in self._spread(_FILMSTRIP_STEPS))]
         pictures: dict[str, Picture] = {

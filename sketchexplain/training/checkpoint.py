@@ -9,6 +9,7 @@ from typing import Any
 from safetensors import safe_open
 from safetensors.torch import save
 from torch import Tensor
+from torch.optim import Optimizer
 
 from sketchexplain.files import atomically
 from sketchexplain.models.store import read_weights
@@ -34,10 +35,14 @@ class Progress:
         return len(accuracies) - 1 - accuracies.index(max(accuracies)) if accuracies else 0
 
 
+def _optimized(stepper: Stepper) -> list[tuple[Optimizer, Tensor]]:
+    return [(each, weight) for each in stepper.optimizers for group in each.param_groups for weight in group["params"]]
+
+
 def save_checkpoint(folder: Path, stepper: Stepper, progress: Progress) -> None:
     tensors = {f"network/{name}": value for name, value in stepper.model.network.state_dict().items()}
-    for number, state in stepper.optimizer.state_dict()["state"].items():
-        tensors |= {f"{number}/{name}": value for name, value in state.items()}
+    for number, (optimizer, weight) in enumerate(_optimized(stepper)):
+        tensors |= {f"{number}/{name}": value for name, value in optimizer.state.get(weight, {}).items()}
     copies = {name: value.cpu().contiguous().clone() for name, value in tensors.items()}
     with atomically(folder / CHECKPOINT) as scratch:
         scratch.write_bytes(save(copies, {"progress": json.dumps(asdict(progress))}))
@@ -53,11 +58,11 @@ def restore_checkpoint(folder: Path, stepper: Stepper) -> Progress:
         group, name = key.split("/", 1)
         groups[group][name] = value
     stepper.model.network.load_state_dict(groups.pop("network"))
-    weights = [weight for group in stepper.optimizer.param_groups for weight in group["params"]]
+    optimized = _optimized(stepper)
     for number, state in groups.items():
-        weight = weights[int(number)]
+        optimizer, weight = optimized[int(number)]
         # The fused optimiser walks memory, so its moments must be laid out as their weight is.
-        stepper.optimizer.state[weight] = {
+        optimizer.state[weight] = {
             name: value.to(weight.device, copy=True) if name == "step" else weight.detach().clone().copy_(value)
             for name, value in state.items()
         }

@@ -11,6 +11,7 @@ from sketchexplain.models.architecture import TrainableModel, find_architecture
 from sketchexplain.models.device import has_fast_bfloat16, seeded
 from sketchexplain.sketchset import SketchSet
 from sketchexplain.training.augment import distorted, redrawn
+from sketchexplain.training.optimizers import optimizers_for
 from sketchexplain.training.plan import TrainingPlan
 
 _WARMUP_SHARE = 0.04
@@ -33,11 +34,9 @@ class Stepper:
         architecture = find_architecture(model.architecture)
         self.peak_rate = architecture.learning_rate if plan.learning_rate is None else plan.learning_rate
         self.weights = [weight for weight in model.network.parameters() if weight.requires_grad]
-        groups = [
-            {"params": [w for w in self.weights if w.ndim > 1], "weight_decay": architecture.weight_decay},
-            {"params": [w for w in self.weights if w.ndim <= 1], "weight_decay": 0.0},
-        ]
-        self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+        self.optimizers = optimizers_for(
+            model.network, plan.optimizer or architecture.optimizer, architecture.weight_decay
+        )
         self.mixed = plan.precision == "auto" and has_fast_bfloat16(model.device)
         self.objective: nn.Module = _Objective(model, plan.loss or model.losses[0])
         if distributed.size() > 1:
@@ -57,13 +56,14 @@ class Stepper:
         if self.plan.augment and self.model.info.max_strokes:
             batch = redrawn(batch, rng, self.model.info.max_strokes)
         warmup = min(1, (step + 1) / (_WARMUP_SHARE * self.total_steps))
-        for group in self.optimizer.param_groups:
+        for group in (group for optimizer in self.optimizers for group in optimizer.param_groups):
             group["lr"] = self.peak_rate * warmup * (1 + math.cos(math.pi * step / self.total_steps)) / 2
         precision = torch.autocast(self.model.device.type, torch.bfloat16, enabled=self.mixed)
         with seeded(int(rng.integers(2**63))), precision:
             loss = self.objective(batch, self.model.tensor(labels), rng)
         loss.backward()
         nn.utils.clip_grad_norm_(self.weights, 1.0, foreach=True)
-        self.optimizer.step()
-        self.optimizer.zero_grad()
+        for optimizer in self.optimizers:
+            optimizer.step()
+            optimizer.zero_grad()
         return loss.item()

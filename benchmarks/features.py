@@ -1,0 +1,83 @@
+"""Each feature through the Python API, the command line and the page's server, on small and large inputs."""
+
+import os
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from fastapi.testclient import TestClient
+from measuring import COMMAND, duration, print_table, process_cost, seconds
+
+import sketchexplain as sx
+from sketchexplain.explaining import default_model_for
+from sketchexplain.parts.part import sketch_view
+from sketchexplain.registry import installed
+from sketchexplain_cli.web.app import create_app
+
+
+def scribble(strokes):
+    rng = np.random.default_rng(0)
+    return sx.Sketch.from_strokes([rng.random(2) + 0.05 * rng.normal(size=(8, 2)).cumsum(0) for _ in range(strokes)])
+
+
+def methods(sketches, classes):
+    def rows():
+        for method in installed().all("explainers"):
+            if method.name not in ("random", "ink"):
+                run = partial(sx.explain, method=method, model=default_model_for(method()))
+                (result,) = run(sketches[0])
+                times = [seconds(partial(run, scribble(strokes))) for strokes in (2, 150)]
+                times += [seconds(partial(run, sketches[:count])) / count for count in (10, 100)]
+                with tempfile.TemporaryDirectory() as folder:
+                    times.append(seconds(partial(result.save, Path(folder, "result"))))
+                yield method.name, *map(duration, times)
+
+    print_table(("Method", "2 strokes", "150 strokes", "each of 10", "each of 100", "drawing and saving"), rows())
+
+
+def page(sketches, classes):
+    client = TestClient(create_app(), base_url="http://localhost")
+
+    def ask(path, some, **more):
+        def post(sketch):
+            client.post(path, json=sketch_view(sketch) | more).raise_for_status()
+
+        return duration(np.median([seconds(partial(post, sketch)) for sketch in some]))
+
+    inputs = {"median of 20 real sketches": sketches[:20], "150 strokes": [scribble(150)]}
+    rows = ((name, ask("/api/predict", s), ask("/api/explain", s, method="sli")) for name, s in inputs.items())
+    print_table(("Request to the server", "prediction", "SLI"), rows)
+
+
+def commands(data):
+    """DATA stands for the data set's folder."""
+    read = "import sketchexplain as sx; sx.read_set('DATA/train')"
+    scripts = {"import torch": "import torch", "read_set, first time": read, "read_set, again": read}
+    lines = [
+        "--help",
+        "explain --method sli --limit 1",
+        "explain --method grad-cam --limit 1",
+        "explain DATA/test --method attention --limit 1000 --json",
+        "explain DATA/test --method attention --limit 10000 --json",
+        "predict --limit 1",
+        "predict DATA/test --limit 3000 --json",
+        "predict DATA/test --limit 30000 --json",
+        "evaluate DATA",
+        "score DATA --method grad-cam --metric hi deletion --limit 50",
+        "train DATA --arch sketchxainet-small --max-steps 10 --out model",
+        "data info DATA",
+        "analyze order DATA",
+    ]
+    jobs = {name: [sys.executable, "-c", script] for name, script in scripts.items()}
+    jobs |= {f"`{line}`": [*COMMAND, *line.split()] for line in lines}
+
+    def rows():
+        for name, arguments in jobs.items():
+            elapsed, megabytes = process_cost([word.replace("DATA", str(data)) for word in arguments])
+            yield name, duration(elapsed), f"{megabytes:,.0f} MB"
+
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["SKETCHEXPLAIN_CACHE"] = cache
+        print_table(("New process", "Time", "Peak memory"), rows())

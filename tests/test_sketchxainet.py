@@ -1,0 +1,78 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from helpers import CLASSES, random_sketch, random_sketches, small_model
+from plain import AuthorsNet, authors_inputs, authors_sli
+
+import sketchexplain as sx
+
+
+@pytest.fixture(scope="module")
+def published(real_data):
+    lines = (real_data / "sketchxai-format/expected.ndjson").read_text().splitlines()
+    return sx.load_model(real_data / "sketchxai-format/checkpoint"), [json.loads(line) for line in lines]
+
+
+def test_logits_match_the_authors_code(published):
+    model, records = published
+    sketches = [sx.Sketch.from_drawing(record["drawing"]) for record in records]
+    for sketch, record in zip(sketches, records, strict=True):
+        np.testing.assert_allclose(sketch.locations, record["locations"], atol=1e-5)
+    np.testing.assert_allclose(sx.all_logits(model, sketches), [record["logits"] for record in records], atol=1e-3)
+
+
+def test_sli_steps_match_the_authors_code(published):
+    model, records = published
+    transfers = [record for record in records if "transfer" in record]
+    assert len(transfers) == 6
+    for record in transfers:
+        expected = record["transfer"]
+        sketch = sx.Sketch.from_drawing(record["drawing"])
+        run = sx.explain(sketch, "sli", model, target=expected["target"], optimizer="paper")[0].part(sx.Trajectory)
+        np.testing.assert_allclose(run.locations[0, 1:4], [*expected["locations_after_step"].values()], atol=1e-3)
+        np.testing.assert_allclose(run.confidence[0, :4], expected["target_probability"], atol=1e-3)
+
+
+def test_the_benchmarks_baseline_computes_what_a_padded_model_does():
+    with sx.seeded(0):
+        model = sx.build_model("sketchxainet-tiny", CLASSES, {"width": 12, "depth": 2, "padded": True})
+    baseline, (sketch,) = AuthorsNet.copy_of(model.network), random_sketches([5])
+    with torch.no_grad():
+        np.testing.assert_allclose(baseline(*authors_inputs([sketch])), model.logits([sketch]), atol=1e-5)
+    ours = sx.explain(sketch, "sli", model, target="sun", optimizer="paper", steps=4)[0].part(sx.Trajectory)
+    np.testing.assert_allclose(authors_sli(baseline, sketch, 1, steps=4), ours.locations[0, -1], atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["small", "padded", "cnn", "bagnet", "vit", "wrapped-lstm"])
+def test_logits_do_not_depend_on_the_batch(name):
+    model, sketches = small_model(name), random_sketches([*range(1, 30), 3, 3, 1])
+    alone = torch.cat([model.logits([sketch]) for sketch in sketches])
+    np.testing.assert_allclose(model.logits(sketches), alone, atol=2e-4)
+
+
+@pytest.mark.parametrize("ablate", ["shape", "location", "order"])
+def test_an_ablation_ignores_its_input_and_no_other(ablate):
+    with sx.seeded(0):
+        model = sx.build_model("sketchxainet-small", CLASSES, {"width": 16, "depth": 1, "ablate": ablate})
+    sketch = random_sketch(np.random.default_rng(1), 4)
+    backwards = sketch.strokes[::-1]
+    changed = {
+        "shape": sx.Sketch(sketch.points / 2, sketch.pen_up).moved_to(sketch.locations),
+        "location": sketch.moved_to(sketch.locations[::-1]),
+        "order": sx.Sketch(
+            np.concatenate(backwards), np.concatenate([np.arange(len(s))[::-1] == 0 for s in backwards])
+        ),
+    }
+    ignored = {name for name, other in changed.items() if torch.allclose(*model.logits([sketch, other]), atol=1e-5)}
+    assert ignored == {ablate}
+
+
+def test_subsets_equal_sketches_with_strokes_removed():
+    model, sketches = small_model("small"), sx.SketchSet.of(random_sketches([4, 6]))
+    owners, kept = np.array([0, 1, 1, 0]), np.random.default_rng(0).random((4, 6)) < 0.6
+    slow = [sketches[int(i)].keeping(row[: sketches.stroke_counts[i]]) for i, row in zip(owners, kept, strict=True)]
+    np.testing.assert_allclose(
+        sx.subset_probabilities(model, sketches, owners, kept), sx.all_probabilities(model, slow), atol=1e-5
+    )

@@ -1,0 +1,114 @@
+from itertools import permutations
+
+import numpy as np
+import pytest
+import torch
+from helpers import random_sketches, small_model
+
+import sketchexplain as sx
+
+
+def trajectory(*arguments, **options):
+    return sx.explain(*arguments, **options)[0].part(sx.Trajectory)
+
+
+@pytest.mark.parametrize("init", ["random", "centre"])
+@pytest.mark.parametrize("name", ["small", "cnn"])
+def test_recovery_never_sees_the_drawn_locations(name, init):
+    sketch = sx.examples()[0]
+    moved = sketch.moved_to(sketch.locations[::-1] / 2)
+    one, other = (trajectory(each, "sli", small_model(name), steps=1, init=init) for each in (sketch, moved))
+    np.testing.assert_allclose(one.locations[:, 0], other.locations[:, 0])
+    np.testing.assert_allclose(one.confidence, other.confidence, atol=1e-2)
+
+
+def test_the_seed_decides_the_run():
+    first, again, other = (trajectory(None, limit=1, steps=3, seed=seed).locations for seed in (1, 1, 2))
+    assert np.array_equal(first, again) and not np.allclose(first, other)
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "paper", "lookahead"])
+def test_every_optimizer_recovers_the_sun(optimizer):
+    run = trajectory(None, limit=1, optimizer=optimizer, restarts=2)
+    assert run.confidence[0, 0] < 0.5 < run.confidence[0, -1]
+
+
+@pytest.mark.parametrize("method", ["sli", "counterfactual", "shape-inversion"])
+@pytest.mark.parametrize("name", ["quickdraw30", "quickdraw30-cnn"])
+def test_the_confidence_reported_is_the_models_own(name, method):
+    model = sx.load_model(name)
+    if method not in sx.methods_for(model):
+        return
+    (result,) = sx.explain(sx.examples()[3], method, model, target="bicycle", steps=5)
+    run = result.part(sx.Trajectory)
+    own = sx.all_probabilities(model, [run.sketch_at(result.sketch)])[0, model.classes.index("bicycle")]
+    assert run.confidence[0, -1] == pytest.approx(own, abs=1e-3)
+
+
+def test_a_run_that_shows_nothing_says_so():
+    (missed,) = sx.explain(None, limit=1, target="bicycle", steps=1, rate=0)
+    (idle,) = sx.explain(None, limit=1, target="sun", steps=1)
+    assert "not reached" in missed.notes[0] and "already confident" in idle.notes[0]
+
+
+def test_a_counterfactual_changes_the_decision_with_less_movement_than_a_transfer():
+    sketch = sx.examples()[0]
+    (result,) = sx.explain(sketch, "counterfactual")
+    final = result.part(sx.Trajectory).sketch_at(sketch)
+    assert sx.predict(final)[0].prediction == result.target != result.prediction
+    transfer = trajectory(sketch, target=result.target, restarts=1).locations[0, -1]
+    assert result.details["distance"] < np.linalg.norm(transfer - sketch.locations, axis=1).sum()
+
+
+@pytest.mark.parametrize("name", ["small", "cnn"])
+def test_shapley_values_equal_the_mean_over_all_orders(name):
+    model, (sketch,) = small_model(name), random_sketches([4])
+    expected = np.zeros(4)
+    for order in map(np.array, permutations(range(4))):
+        stages = [sketch.keeping(np.isin(np.arange(4), order[:count])) for count in range(5)]
+        expected[order] += np.diff(sx.all_probabilities(model, stages)[:, 1]) / 24
+    exact, sampled = (
+        sx.explain(sketch, "stroke-shapley", model, target="sun", **options)[0].part(sx.StrokeScores).values
+        for options in ({}, {"exact_up_to": 0, "samples": 100})
+    )
+    np.testing.assert_allclose(exact, expected, atol=1e-5)
+    np.testing.assert_allclose(sampled, expected, atol=0.3 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("name", ["quickdraw30", "quickdraw30-cnn"])
+def test_shapley_values_sum_to_the_change_in_output(name):
+    for result in sx.explain(random_sketches([1, 5, 11]), "stroke-shapley", name, samples=2):
+        change = result.details["full_output"] - result.details["empty_output"]
+        assert result.part(sx.StrokeScores).values.sum() == pytest.approx(change, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["quickdraw30", "quickdraw30-cnn"])
+def test_stroke_gradients_sum_to_the_change_in_output(name):
+    model = sx.load_model(name)
+    for result in sx.explain(None, "stroke-gradients", model, limit=2, steps=128):
+        empty = result.sketch.keeping(np.zeros(result.sketch.stroke_count))
+        ends = sx.all_probabilities(model, [empty, result.sketch])[:, model.classes.index(result.target)]
+        assert result.part(sx.StrokeScores).values.sum() == pytest.approx(ends[1] - ends[0], abs=0.05)
+
+
+def test_attention_weights_are_those_of_torchs_own_layer():
+    model, sketches = small_model("small"), random_sketches([5, 2])
+    block, seen = model.network.blocks[0], []
+    with sx.watching([block.norm1], lambda _, __, output: seen.append(output)):
+        model.logits(sketches[:1])
+    layer = torch.nn.MultiheadAttention(16, 2)
+    layer.in_proj_weight, layer.in_proj_bias = block.qkv.weight, block.qkv.bias
+    expected = layer(seen[0], seen[0], seen[0], average_attn_weights=False)[1].detach()
+    weights = sx.explain(sketches, "attention", model)[0].part(sx.Attention).weights
+    np.testing.assert_allclose(weights[0], expected, atol=1e-5)
+
+
+def test_a_vits_attention_is_that_of_its_unfused_layers():
+    model = small_model("vit")
+    ink, seen = model.render(sx.examples()[:1]), []
+    fused = model.patch_attention(ink)[0]
+    layer = model.network.blocks[-1].attn
+    with pytest.MonkeyPatch.context() as patch, sx.watching([layer.attn_drop], lambda _, __, out: seen.append(out)):
+        patch.setattr(layer, "fused_attn", False)
+        model.logits(sx.examples()[:1])
+    np.testing.assert_allclose(fused[:, -1], seen[0], atol=1e-5)
