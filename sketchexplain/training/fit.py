@@ -29,7 +29,7 @@ def fit(model: TrainableModel, splits: Splits, plan: TrainingPlan, folder: Path,
     labels = splits.labels
     stepper = Stepper(model, plan, total)
     progress = restore_checkpoint(folder, stepper)
-    saved_at = time.monotonic()
+    save_due = time.monotonic() + CHECKPOINT_SECONDS
     quiet = quiet or not distributed.is_main()
     pace = 0.2 if sys.stderr.isatty() else 30
     with tqdm(desc="training", total=total, initial=progress.step, disable=quiet, mininterval=pace) as bar:
@@ -39,9 +39,10 @@ def fit(model: TrainableModel, splits: Splits, plan: TrainingPlan, folder: Path,
             batches = np.array_split(np.random.default_rng([plan.seed, epoch]).permutation(count), per_epoch)
             stepper.begin_epoch()
             while progress.step < end:
-                if time.monotonic() - saved_at > CHECKPOINT_SECONDS and distributed.is_main():
+                if (now := time.monotonic()) > save_due and distributed.is_main():
                     save_checkpoint(folder, stepper, progress)
-                    saved_at = time.monotonic()
+                    # A large network is slow to write, so its checkpoints lie further apart.
+                    save_due = now + CHECKPOINT_SECONDS * max(1, (time.monotonic() - now) / 2)
                 members = batches[progress.step - first][distributed.rank() :: distributed.size()]
                 loss = stepper(progress.step, splits.pool[splits.rows[members]], labels[members])
                 if not math.isfinite(loss):
