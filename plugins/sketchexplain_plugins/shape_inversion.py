@@ -26,7 +26,7 @@ class ShapeInversion(sx.Explainer):
         None, "recovery starts from random primitives; transfer, the default with --target, from the drawing."
     )
     steps: int = sx.option(30, "Steps of gradient descent.", minimum=1, maximum=10_000)
-    rate: float = sx.option(3.0, "First step size, in typical distances between primitives.", minimum=0, maximum=1000)
+    rate: float = sx.option(30.0, "First step size, in typical distances between primitives.", minimum=0, maximum=1000)
     primitives: str | None = sx.option(
         None, "A file from `analyze primitives`, in place of the bundled shapes.", is_path=True
     )
