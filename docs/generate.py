@@ -17,7 +17,7 @@ PICTURES = {
     "sli-plain": ("bicycle", "sli", "filmstrip", {"model": "quickdraw30-plain"}),
     "sli-transfer": ("sun", "sli", "filmstrip", {"target": "spider"}),
     "counterfactual": ("table", "counterfactual", "filmstrip", {}),
-    "shape-inversion": ("smiley face", "shape-inversion", "filmstrip", {}),
+    "shape-inversion": ("table", "shape-inversion", "filmstrip", {}),
     "attention": ("smiley face", "attention", "attention", {}),
     "stroke-shapley": ("car", "stroke-shapley", "strokes", {}),
     "stroke-gradients": ("car", "stroke-gradients", "strokes", {}),

@@ -1,6 +1,8 @@
 """The `sketchexplain` command."""
 
 import errno
+import io
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -40,3 +42,5 @@ def main() -> None:
 
     Start with: sketchexplain explain --method sli
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for labels that the terminal's encoding lacks

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
@@ -13,6 +12,8 @@ import sketchexplain as sx
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+_MOVING_SHARE, _SHORTEST_STEP, _SMALLEST_GAIN = 0.2, 0.05, 1e-4
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,8 @@ class ShapeInversion(sx.Explainer):
     task: Literal["recovery", "transfer"] | None = sx.option(
         None, "recovery starts from random primitives; transfer, the default with --target, from the drawing."
     )
-    steps: int = sx.option(30, "Steps of gradient descent.", minimum=1, maximum=10_000)
-    rate: float = sx.option(30.0, "First step size, in typical distances between primitives.", minimum=0, maximum=1000)
+    steps: int = sx.option(60, "Steps of gradient descent.", minimum=1, maximum=10_000)
+    rate: float = sx.option(50.0, "Longest step, in typical distances between primitives.", minimum=0, maximum=1000)
     primitives: str | None = sx.option(
         None, "A file from `analyze primitives`, in place of the bundled shapes.", is_path=True
     )
@@ -61,24 +62,35 @@ class ShapeInversion(sx.Explainer):
         watched = torch.tensor(np.column_stack([batch.targets, batch.source_classes]), device=device)
         sketch = torch.tensor(np.repeat(np.arange(count), batch.sketches.stroke_counts), device=device)
         spacing = torch.pdist(table).median()
-        chosen = torch.tensor(start, device=device)
-        shapes = table[chosen].where(chosen[:, None] >= 0, batch.model.shape_embeddings(batch.sketches))
-        choices, probabilities = [], []
-        for step in range(self.steps + 1):
-            scores = logits_at(shapes.requires_grad_()).log_softmax(1).gather(1, watched)
+        drawn, chosen = batch.model.shape_embeddings(batch.sketches), torch.tensor(start, device=device)
+
+        def assessed(chosen: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+            shapes = table[chosen].where(chosen[:, None] >= 0, drawn).requires_grad_()
+            scores = logits_at(shapes).log_softmax(1).gather(1, watched)
+            return shapes.detach(), torch.autograd.grad(scores[:, 0].sum(), shapes)[0], scores.detach()
+
+        shapes, gradient, scores = assessed(chosen)
+        choices, history = [chosen], [scores]
+        for lengths in torch.tensor(self._step_lengths(batch), device=device, dtype=table.dtype)[..., None]:
+            moved = shapes + spacing * lengths * gradient / (gradient.norm(dim=1, keepdim=True) + 1e-30)
+            snapped = torch.cdist(moved, table, compute_mode="donot_use_mm_for_euclid_dist").argmin(1)
+            proposed = snapped.where(lengths[:, 0] > 0, chosen)
+            new_shapes, new_gradient, new_scores = assessed(proposed)
+            better = new_scores[:, :1] > scores[:, :1] + _SMALLEST_GAIN
+            scores, chosen = new_scores.where(better, scores), proposed.where(better[sketch, 0], chosen)
+            shapes, gradient = new_shapes.where(better[sketch], shapes), new_gradient.where(better[sketch], gradient)
             choices.append(chosen)
-            probabilities.append(scores.detach().exp())
-            (gradient,) = torch.autograd.grad(scores[:, 0].sum(), shapes)
-            # The snap undoes any small step, so the most affected stroke moves a set distance, which
-            # shrinks over time and as the target comes near.
-            largest = torch.zeros(count, device=device).scatter_reduce(0, sketch, gradient.norm(dim=1), "amax")
-            reach = (
-                self.rate * spacing * (1 + math.cos(math.pi * step / self.steps)) / 2 * (1 - probabilities[-1][:, 0])
-            )
-            moved = shapes.detach() + gradient * (reach / (largest + 1e-12))[sketch, None]
-            chosen = torch.cdist(moved, table, compute_mode="donot_use_mm_for_euclid_dist").argmin(1)
-            shapes = table[chosen]
-        return torch.stack(choices), torch.stack(probabilities)
+            history.append(scores)
+        return torch.stack(choices), torch.stack(history).exp()
+
+    def _step_lengths(self, batch: sx.Batch) -> np.ndarray:
+        """[steps, strokes]. The snap undoes a short step and a long one overshoots, so lengths and strokes vary."""
+        lengths = []
+        for index, count in enumerate(batch.sketches.stroke_counts):
+            size, lot = batch.rng(index).spawn(1)[0].random((2, self.steps, count))
+            moving = lot <= np.maximum(_MOVING_SHARE, lot.min(1, keepdims=True))
+            lengths.append(self.rate * _SHORTEST_STEP**size * moving)
+        return np.concatenate(lengths, axis=1)
 
 
 @sx.hookimpl

@@ -1,6 +1,7 @@
 """SketchXAINet as a classifier, in three sizes."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,8 @@ class VectorClassifier(TrainableModel):
         return self._run(*self._encoded(sketches))
 
     def _run(self, *inputs: Any, **probes: Any) -> Tensor:
-        with evaluating(self.network):
+        # An inversion calls this on every step, so the layers are visited only if the network is in training.
+        with evaluating(self.network) if self.network.training else nullcontext():
             return self.network(*inputs, **probes)
 
     def training_loss(self, batch: SketchSet, labels: Tensor, loss: str, rng: np.random.Generator) -> Tensor:
