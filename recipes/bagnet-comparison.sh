@@ -34,7 +34,7 @@ else
     set -- --image-size 64 --set line_width=1.5 --per-class 300 --epochs 2 --batch-size 32
     train bagnet --arch bagnet33 --width 16 --depth 1 --learning-rate 4e-3 "$@"
     train resnet --arch timm:resnet18 "$@"
-    train vgg --arch timm:vgg11_bn --learning-rate 2e-4 "$@"
+    train vgg --arch timm:vgg11_bn --set mlp_ratio=0.0625 --learning-rate 3e-4 "$@"
     train densenet --arch timm:densenet121 "$@"
     set -- --stride 8 --limit 150
 fi

@@ -16,6 +16,7 @@ from sketchexplain.options import option
 @dataclass(frozen=True)
 class TimmSettings(RasterSettings):
     variant: str = option("", "The timm name, from --arch timm:NAME.")
+    mlp_ratio: float | None = option(None, "timm's setting of that name, for VGG and ViT.", minimum=0.01, maximum=16)
 
 
 class TimmClassifier(RasterClassifier):
@@ -68,7 +69,8 @@ def build_timm(classes: Sequence[str], settings: TimmSettings) -> RasterClassifi
     from timm.layers import Attention
     from timm.models import VisionTransformer
 
-    network = create_network(settings.variant, settings.image_size, num_classes=len(classes))
+    resized = {"mlp_ratio": settings.mlp_ratio} if settings.mlp_ratio else {}
+    network = create_network(settings.variant, settings.image_size, num_classes=len(classes), **resized)
     colours = Colours.black_on_white(network.pretrained_cfg["mean"], network.pretrained_cfg["std"])
     model: RasterClassifier
     if hasattr(network, "num_prefix_tokens") and hasattr(network, "blocks"):
