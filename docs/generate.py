@@ -43,7 +43,7 @@ def pictures():
         yield name, sx.explain(examples[example], method, **options)[0].pictures()[picture]
     car = examples["car"]
     yield "cam", sheet([sx.explain(car, name)[0].part(sx.Heatmap).panel(car, 140).finish(name) for name in CAMS])
-    recoveries = sx.explain([examples[name] for name in ("sun", "smiley face", "flower")])
+    recoveries = sx.explain([examples[name] for name in ("bicycle", "smiley face", "car")])
     yield "sli", [sheet(frames) for frames in zip(*(each.pictures()["animation"] for each in recoveries), strict=True)]
 
 

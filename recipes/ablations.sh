@@ -10,7 +10,7 @@ train() {
     name=$1
     shift
     sketchexplain train "$data" --classes "$classes" --out "$out/$name" --resume \
-        --per-class 500 --epochs 1 --batch-size 64 "$@"
+        --per-class 500 --epochs 1 --batch-size 64 --optimizer muon "$@"
 }
 
 train layout --arch sketchxainet-small
@@ -19,6 +19,6 @@ for input in shape location order; do
     train "no-$input" --arch sketchxainet-small --loss plain --ablate "$input"
 done
 train cnn-small --arch cnn-small
-train sketch-a-net --arch sketch-a-net --width 16 --image-size 96
-train resnet --arch timm:resnet10t --image-size 48 --set line_width=1.25
-train vit --arch timm:test_vit --image-size 64
+train sketch-a-net --arch sketch-a-net --width 16 --image-size 96 --learning-rate 3e-3
+train resnet --arch timm:resnet10t --image-size 48 --set line_width=1.25 --learning-rate 3e-3
+train vit --arch timm:test_vit --image-size 64 --learning-rate 3e-3

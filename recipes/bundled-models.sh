@@ -18,6 +18,7 @@ train quickdraw30-plain --arch sketchxainet-small --epochs 5 --batch-size 256 --
 train quickdraw30-cnn --arch cnn-small --epochs 3
 train quickdraw30-bagnet --arch bagnet33 --width 8 --depth 1 --image-size 72 --set line_width=1.5 \
     --epochs 3 --batch-size 64
+train quickdraw345 --arch sketchxainet-small --init "$out/quickdraw30" --per-class 1500 --epochs 1 --batch-size 256
 
 sketchexplain analyze primitives "$data" --strokes 8000 --out "$out/primitives"
 cp "$out/primitives/primitives-100.json" "$bundled/primitives.json"

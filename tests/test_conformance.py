@@ -48,7 +48,9 @@ def test_each_kind_of_model_opens_the_methods_that_apply():
 )
 def test_timm_families_give_maps_that_show_something(variant):
     with sx.seeded(0):
-        model = sx.build_model(f"timm:{variant}", CLASSES, {"image_size": 64} | ({"mlp_ratio": 0.05} if "vgg" in variant else {}))
+        model = sx.build_model(
+            f"timm:{variant}", CLASSES, {"image_size": 64} | ({"mlp_ratio": 0.05} if "vgg" in variant else {})
+        )
     sketch = sx.examples()[1]
     maps = model.feature_maps(model.render([sketch])).maps
     assert maps.shape[1] >= 192 and maps.shape[2] == maps.shape[3] <= 4

@@ -115,7 +115,7 @@ def test_draw_a_sun_drag_a_ray_run_sli_and_scrub(page, address):
     scattered = stroke.get_attribute("d")
     scrubber.fill(scrubber.get_attribute("max"))
     expect(page.locator(".step")).to_have_text("step 100")
-    assert stroke.get_attribute("d") != scattered and page.locator(".restarts figure").count() == 4
+    assert stroke.get_attribute("d") != scattered and page.locator(".restarts figure").count() == 3
     assert sx.load_explanation(downloaded(page, "Download result")).part(sx.Trajectory).confidence[0, -1] > 0.5
 
     Path("house.json").write_text(json.dumps(HOUSE))

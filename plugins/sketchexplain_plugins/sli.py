@@ -31,7 +31,7 @@ class StrokeLocationInversion(sx.Explainer):
     )
     steps: int = sx.option(100, "Steps of gradient descent.", minimum=1, maximum=10_000)
     restarts: int | None = sx.option(
-        None, "Starts to try; the most confident is shown. 4 unless set, or 1 with the paper's optimizer.",
+        None, "Starts to try; the most confident is shown. 3 unless set, or 1 with the paper's optimizer.",
         minimum=1, maximum=256,
     )  # fmt: skip
     optimizer: Literal["adam", "paper", "lookahead"] = sx.option("adam", "paper is the authors' exact procedure.")
@@ -45,7 +45,7 @@ class StrokeLocationInversion(sx.Explainer):
             self,
             task=task,
             init=self.init or ("drawn" if task == "transfer" else "random"),
-            restarts=self.restarts or (1 if self.optimizer == "paper" else 4),
+            restarts=self.restarts or (1 if self.optimizer == "paper" else 3),
         )
 
     def default_targets(self, source_classes: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
