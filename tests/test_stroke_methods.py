@@ -22,6 +22,13 @@ def test_recovery_never_sees_the_drawn_locations(name, init):
     np.testing.assert_allclose(one.confidence, other.confidence, atol=1e-2)
 
 
+def test_every_restart_of_a_transfer_starts_from_the_drawing_and_goes_its_own_way():
+    sketch = sx.examples()[0]
+    run = trajectory(sketch, target="apple", steps=2)
+    assert (run.locations[:, 0] == sketch.locations).all() and np.ptp(run.confidence[:, 0]) == 0
+    assert np.ptp(run.locations[:, -1], axis=0).max() > 0.1
+
+
 def test_the_seed_decides_the_run():
     first, again, other = (trajectory(None, limit=1, steps=3, seed=seed).locations for seed in (1, 1, 2))
     assert np.array_equal(first, again) and not np.allclose(first, other)

@@ -65,7 +65,11 @@ class StrokeLocationInversion(sx.Explainer):
             optimizer if self.rate is None else partial(optimizer, rate=self.rate),
         )
         for index in range(count):
-            yield _finding(runs[index * restarts : (index + 1) * restarts])
+            first, *others = runs[index * restarts : (index + 1) * restarts]
+            for run in others if self.init != "random" else ():
+                # Step 0 is the start that was asked for, so a restart's nudge shows as part of its first step.
+                run.locations[0], run.log_probabilities[0] = first.locations[0], first.log_probabilities[0]
+            yield _finding([first, *others])
 
     def _starts(self, sketch: sx.Sketch, rng: np.random.Generator) -> np.ndarray:
         starts = START_SPREAD * rng.standard_normal((self.restarts or 1, sketch.stroke_count, 2))
