@@ -19,6 +19,11 @@ def test_accuracy_on_the_test_split(name, least, test_split):
     assert result.count == 6000 and result.accuracy >= least and not result.trained_on
 
 
+def test_quickdraw345_knows_every_class(real_data):
+    result = sx.evaluate(sx.read_set(real_data / "quickdraw/test", per_class=10), "quickdraw345")
+    assert result.count == 3450 and result.accuracy >= 0.7
+
+
 def test_recoveries_that_start_unsure_end_confident(test_split):
     results = sx.explain(test_split[::60])
     confidence = np.array([result.part(sx.Trajectory).confidence[0, [0, -1]] for result in results])
