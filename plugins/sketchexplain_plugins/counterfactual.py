@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # The weight of distance against cross-entropy that suits a sketch is unknown, so each of these is tried.
 _DISTANCE_WEIGHTS = (0.0, 0.3, 1.0, 3.0)
-_FRAMES = 24
+_FRAMES, _MOST_SENT_HOME = 24, 12
 _SMALLEST_LEAD = 1e-3
 
 
@@ -84,8 +84,10 @@ def _finding(batch: sx.Batch, index: int, runs: list[sx.Descent]) -> list[Any]:
 def _trimmed(model: sx.Classifier, sketch: sx.Sketch, target: int, move: np.ndarray) -> np.ndarray:
     """Shortens the move, as a whole or by sending one stroke home, for as long as the target still wins."""
     count = len(move)
-    shrinkings = np.concatenate([1 - np.eye(count), np.outer([0.5, 0.7, 0.85, 0.95], np.ones(count))])
-    for _ in range(min(count, 12) + 4):
+    whole = np.outer([0.5, 0.7, 0.85, 0.95], np.ones(count))
+    for _ in range(min(count, _MOST_SENT_HOME) + len(whole)):
+        farthest = np.argsort(-np.linalg.norm(move, axis=1), kind="stable")[:_MOST_SENT_HOME]
+        shrinkings = np.concatenate([np.arange(count) != farthest[:, None], whole])
         candidates = shrinkings[:, :, None] * move
         candidates = candidates[_length(candidates) < _length(move)]
         probabilities = _probabilities(model, sketch, candidates)
