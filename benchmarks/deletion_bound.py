@@ -4,7 +4,6 @@ usage: python benchmarks/deletion_bound.py DATA
 """
 
 import sys
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -25,7 +24,7 @@ class DeletionFloor(sx.Metric):
 def _floor(trial, index):
     """At each count, the worst subset of all; a longer sketch is credited with 0."""
     count = trial.sketches.stroke_counts[index]
-    if count > MOST_STROKES_SEARCHED or trial.explainer.name != Unsorted.name:
+    if count > MOST_STROKES_SEARCHED:
         return 0.0
     subsets = (np.arange(2**count)[:, None] >> np.arange(count) & 1).astype(bool)
     worth = sx.subset_probabilities(trial.model, trial.sketches[index : index + 1], np.zeros(2**count, int), subsets)
@@ -33,14 +32,6 @@ def _floor(trial, index):
     return np.trapezoid(lowest, dx=1 / count)
 
 
-@dataclass(frozen=True)
-class Unsorted(sx.Explainer):
-    name = summary = "unsorted"
-
-    def explain(self, batch):
-        return [sx.StrokeScores(np.zeros(count)) for count in batch.sketches.stroke_counts]
-
-
 if __name__ == "__main__":
-    board = sx.score(sys.argv[1], ["quickdraw30"], [Unsorted], [DeletionFloor()], limit=300)
+    board = sx.score(sys.argv[1], ["quickdraw30"], ["ink"], [DeletionFloor()], limit=300)
     print(f"no order has a stroke-deletion area below {board.scores[0].value:.3f}")

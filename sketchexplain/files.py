@@ -14,6 +14,7 @@ from sketchexplain.errors import SketchExplainError
 
 PathLike = str | os.PathLike[str]
 RUN = "run.json"
+BUNDLED = Path(__file__).parent / "bundled"
 
 
 @contextmanager

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from sketchexplain.errors import SketchExplainError
-from sketchexplain.files import PathLike
+from sketchexplain.files import BUNDLED, PathLike
 from sketchexplain.geometry import corner_points, resample
 from sketchexplain.sketch import Sketch
 from sketchexplain.sketchset import SketchSet
 
 FORMAT_VERSION = 1
 POINTS = 32
-BUNDLED_PRIMITIVES = Path(__file__).parent / "bundled" / "primitives.json"
+BUNDLED_PRIMITIVES = BUNDLED / "primitives.json"
 
 
 def evenly_sampled(sketches: SketchSet) -> np.ndarray:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import sketchexplain as sx
-from sketchexplain.models.loading import BUNDLED
+from sketchexplain.files import BUNDLED
 
 
 @pytest.fixture(scope="module")

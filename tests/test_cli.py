@@ -10,7 +10,7 @@ from helpers import HOUSE, write_ndjson
 from PIL import Image
 
 import sketchexplain as sx
-from sketchexplain.models.loading import BUNDLED
+from sketchexplain.files import BUNDLED
 from sketchexplain.registry import installed
 
 KEYS = {

@@ -49,8 +49,7 @@ def test_the_wheel_and_the_example_plugin_work_in_a_new_environment():
 
 
 def offering(package, *methods):
-    module = SimpleNamespace(sketchexplain_explainers=sx.hookimpl(lambda: list(methods)))
-    holder = type("Plugin", (), {name: staticmethod(value) for name, value in vars(module).items()})
+    holder = type("Plugin", (), {"sketchexplain_explainers": staticmethod(sx.hookimpl(lambda: list(methods)))})
     return SimpleNamespace(name="entry", dist=SimpleNamespace(name=package), load=lambda: holder)
 
 

@@ -13,7 +13,7 @@ from urllib.parse import quote
 from urllib.request import Request, urlopen
 
 from sketchexplain.errors import SketchExplainError
-from sketchexplain.files import atomically
+from sketchexplain.files import BUNDLED, atomically
 from sketchexplain.labels import class_number, class_numbers
 from sketchexplain.readers.quickdraw_binary import whole_records
 
@@ -29,7 +29,7 @@ OnBytes = Callable[[int], object]
 
 
 def quickdraw_classes() -> list[str]:
-    return (Path(__file__).parent.parent / "bundled" / "quickdraw345.txt").read_text("utf-8").splitlines()
+    return (BUNDLED / "quickdraw345.txt").read_text("utf-8").splitlines()
 
 
 def download_quickdraw(

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from sketchexplain.errors import SketchExplainError
+from sketchexplain.files import BUNDLED
 from sketchexplain.models.architecture import TrainableModel, build_model
 from sketchexplain.models.device import seeded
 from sketchexplain.models.shape_encoder import LAYERS
@@ -14,7 +15,6 @@ from sketchexplain.models.store import CONFIG, WEIGHTS, read_weights, set_weight
 
 PICKLED_WEIGHTS = "pytorch_model.bin"
 CLASS_NAMES = "classes.txt"
-_CLASS_LISTS = Path(__file__).parent.parent / "bundled"
 _PLAIN_LAYERS = {"location": "embeddings.location_embeddings", "norm": "layernorm", "head": "fc"}
 _BLOCK_LAYERS = {
     "norm1": "layernorm_before",
@@ -57,7 +57,7 @@ def read_authors_model(folder: Path, config: dict[str, Any]) -> TrainableModel:
 
 def _class_names(folder: Path, count: int) -> list[str]:
     """The checkpoints hold no names. The published ones use QuickDraw's, sorted without regard to case."""
-    for path in (folder / CLASS_NAMES, _CLASS_LISTS / f"quickdraw{count}.txt"):
+    for path in (folder / CLASS_NAMES, BUNDLED / f"quickdraw{count}.txt"):
         if path.exists():
             names = [line.strip() for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
             if len(names) != count:

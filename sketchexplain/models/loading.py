@@ -11,14 +11,13 @@ from typing import cast
 import torch
 
 from sketchexplain.errors import SketchExplainError, unknown_name
-from sketchexplain.files import PathLike
+from sketchexplain.files import BUNDLED, PathLike
 from sketchexplain.models.architecture import TrainableModel
 from sketchexplain.models.authors_checkpoint import CLASS_NAMES, PICKLED_WEIGHTS, is_authors_config, read_authors_model
 from sketchexplain.models.device import best_device
 from sketchexplain.models.protocols import Classifier
 from sketchexplain.models.store import CONFIG, WEIGHTS, read_config, read_model
 
-BUNDLED = Path(__file__).parent.parent / "bundled"
 DEFAULT_MODEL, DEFAULT_RASTER_MODEL = "quickdraw30", "quickdraw30-cnn"
 
 

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from sketchexplain.errors import BadSketch, OnBad, SketchExplainError, refuse
-from sketchexplain.files import PathLike
+from sketchexplain.files import BUNDLED, PathLike
 from sketchexplain.labels import class_numbers, label_key
 from sketchexplain.readers.cache import cached_set
 from sketchexplain.readers.discovery import SketchFile, find_files, unpacked
 from sketchexplain.sketch import Sketch
 from sketchexplain.sketchset import SketchSet
 
-EXAMPLES = Path(__file__).parent.parent / "bundled" / "examples.ndjson"
+EXAMPLES = BUNDLED / "examples.ndjson"
 Input = PathLike | Sketch | np.ndarray
 Inputs = Input | Iterable[Input]
 _CHUNK = 256
