@@ -16,7 +16,7 @@ from sketchexplain.models.bagnet import BagNet, Bottleneck
 from sketchexplain.models.linear import linear
 from sketchexplain.models.patches import padded_for_patches
 
-_TILE_ROWS = 512
+_TILE_ROWS = 2048
 Layer = Callable[[Tensor], Tensor]
 
 

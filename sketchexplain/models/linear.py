@@ -5,6 +5,8 @@ from torch import Tensor
 from torch.nn import functional
 
 MANY_ROWS = 256
+# oneDNN compiles a kernel for each number of rows that it meets, and is quickest on runs of this many.
+ROW_MULTIPLE = 32
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -12,5 +14,5 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     if len(x) < MANY_ROWS or not x.is_cpu or torch.is_autocast_enabled("cpu"):
         return functional.linear(x, weight, bias)
     # As a 1x1 convolution the product goes to oneDNN, up to twice as fast as the BLAS behind `linear`.
-    image = x.view(1, len(x), 1, -1).permute(0, 3, 1, 2)
-    return functional.conv2d(image, weight[:, :, None, None], bias).permute(0, 2, 3, 1).flatten(0, 2)
+    images = x.view(-1, 1, len(x) if len(x) % ROW_MULTIPLE else ROW_MULTIPLE, x.shape[1]).permute(0, 3, 1, 2)
+    return functional.conv2d(images, weight[:, :, None, None], bias).permute(0, 2, 3, 1).flatten(0, 2)

@@ -8,7 +8,9 @@ from sketchexplain import ragged
 from sketchexplain.sketchset import SketchSet
 
 LAYERS = 2
-_BUCKET_LENGTHS = np.array([2, 4, 7, 11, 16, 24, *(40 * 2 ** np.arange(13))])
+# The CPU kernel is compiled for each block shape, so blocks come in few shapes.
+_BLOCK_LENGTHS = np.unique(np.ceil(1.2 ** np.arange(3, 72)).astype(int))
+_BLOCK_COST = 120  # what one more block costs, in empty slots
 
 
 class ShapeEncoder(nn.Module):
@@ -32,19 +34,20 @@ class ShapeEncoder(nn.Module):
         offsets = np.diff(sketches.points, axis=0, prepend=sketches.points[:1]) * self.offset_scale
         offsets[firsts] = 0
         rows = np.column_stack([offsets, ~sketches.pen_up, sketches.pen_up]).astype(np.float32)
-        buckets = np.searchsorted(_BUCKET_LENGTHS, lengths)
-        order = np.argsort(buckets, kind="stable")
+        steps = _block_lengths(lengths)
+        order = np.argsort(steps, kind="stable")
         codes = [torch.zeros(0, self.width, device=device)]
-        for members in ragged.split(order, np.unique(buckets, return_counts=True)[1]):
-            codes.append(self._encode(rows, firsts[members], lengths[members], device))
+        for members in ragged.split(order, np.unique(steps, return_counts=True)[1]):
+            codes.append(self._encode(rows, firsts[members], lengths[members], steps[members[0]], device))
         return torch.cat(codes).index_select(0, torch.as_tensor(np.argsort(order), device=device))
 
-    def _encode(self, rows: np.ndarray, firsts: np.ndarray, lengths: np.ndarray, device: torch.device) -> Tensor:
-        # The CPU kernel is compiled for each block shape, so blocks come in few shapes.
+    def _encode(
+        self, rows: np.ndarray, firsts: np.ndarray, lengths: np.ndarray, steps: int, device: torch.device
+    ) -> Tensor:
         count = len(lengths)
-        spare = (0, -count % (1 << max(0, count.bit_length() - 3)))
+        spare = (0, -count % (1 << max(0, count.bit_length() - 4)))
         firsts, lengths = np.pad(firsts, spare, "edge"), np.pad(lengths, spare, "edge")
-        step = np.arange(_BUCKET_LENGTHS[np.searchsorted(_BUCKET_LENGTHS, lengths[0])])[:, None]
+        step = np.arange(steps)[:, None]
         real = step < lengths
         mirrored = np.where(real, lengths - 1 - step, step) * len(lengths) + np.arange(len(lengths))
         mirror = torch.as_tensor(mirrored.ravel(), device=device)
@@ -58,3 +61,17 @@ class ShapeEncoder(nn.Module):
             # The sum over points does not care which way the last layer's outputs run.
             x = torch.cat([forwards, backwards if layer == LAYERS else reverse(backwards)], dim=-1)
         return (x.float() * torch.as_tensor(real[..., None], device=device)).sum(0)[:count]
+
+
+def _block_lengths(lengths: np.ndarray) -> np.ndarray:
+    """The length of each stroke's block. Strokes join a longer block where that costs less than their own."""
+    fitting = _BLOCK_LENGTHS[np.searchsorted(_BLOCK_LENGTHS, lengths)]
+    sizes, kind, counts = np.unique(fitting, return_inverse=True, return_counts=True)
+    wasted = 0
+    for shorter in reversed(range(len(sizes) - 1)):
+        wasted += counts[shorter] * (sizes[shorter + 1] - sizes[shorter])
+        if wasted < _BLOCK_COST:
+            sizes[shorter] = sizes[shorter + 1]
+        else:
+            wasted = 0
+    return sizes[kind]
