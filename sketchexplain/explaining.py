@@ -15,7 +15,7 @@ from sketchexplain.files import PathLike
 from sketchexplain.labels import class_number
 from sketchexplain.models.acceptance import acceptable
 from sketchexplain.models.device import seeded
-from sketchexplain.models.loading import DEFAULT_MODEL, DEFAULT_RASTER_MODEL, as_model, default_classes, load_model
+from sketchexplain.models.loading import as_model, default_classes, default_model, load_model
 from sketchexplain.models.protocols import Classifier, PixelModel
 from sketchexplain.options import configured
 from sketchexplain.parts.part import Part
@@ -56,11 +56,8 @@ def default_model_for(explainer: Explainer, pixels: bool = False) -> Classifier:
     """The first bundled model that suits the method, and takes pixels if it must."""
     if explainer.default_model:
         return load_model(explainer.default_model)
-    if not pixels:
-        model = load_model(DEFAULT_MODEL)
-        if not explainer.objection(model):
-            return model
-    return load_model(DEFAULT_RASTER_MODEL)
+    model = default_model(pixels)
+    return model if pixels or not explainer.objection(model) else default_model(pixels=True)
 
 
 def methods_for(model: Classifier) -> list[str]:

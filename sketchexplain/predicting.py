@@ -10,7 +10,7 @@ from sketchexplain.batching import all_probabilities, chunked
 from sketchexplain.errors import OnBad, refuse
 from sketchexplain.files import PathLike
 from sketchexplain.models.acceptance import acceptable
-from sketchexplain.models.loading import DEFAULT_MODEL, DEFAULT_RASTER_MODEL, as_model, load_model
+from sketchexplain.models.loading import as_model, default_classes, default_model
 from sketchexplain.models.protocols import Classifier
 from sketchexplain.readers.reading import Inputs, as_sketches
 from sketchexplain.sketch import Sketch
@@ -48,11 +48,9 @@ def predict(
     inputs: Inputs | None = None, model: Classifier | PathLike | None = None, *, limit: int | None = None
 ) -> list[Prediction]:
     """One prediction per sketch, in order."""
-    classifier = as_model(model or DEFAULT_MODEL)
-    sketches = list(as_sketches(inputs, limit, classifier.classes))
-    if model is None and any(sketch.from_image for sketch in sketches):
-        classifier = load_model(DEFAULT_RASTER_MODEL)
-    return list(predict_each(sketches, classifier))
+    given = as_model(model) if model else None
+    sketches = list(as_sketches(inputs, limit, given.classes if given else default_classes()))
+    return list(predict_each(sketches, given or default_model(any(sketch.from_image for sketch in sketches))))
 
 
 def predict_each(sketches: Iterable[Sketch], model: Classifier, *, on_bad: OnBad = refuse) -> Iterator[Prediction]:

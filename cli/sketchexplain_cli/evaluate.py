@@ -24,9 +24,9 @@ def command(data: Path, model: str | None, method: str | None, out: Path | None,
     from sketchexplain import distributed
     from sketchexplain.drawing.plots import plot_confusion
     from sketchexplain.gallery import gallery_explainer, mistake_gallery
-    from sketchexplain.models.loading import DEFAULT_MODEL, DEFAULT_RASTER_MODEL
+    from sketchexplain.models.loading import default_model
 
-    classifier = sx.load_model(model or (DEFAULT_RASTER_MODEL if images else DEFAULT_MODEL))
+    classifier = sx.load_model(model) if model else default_model(images)
     explainer = gallery_explainer(classifier, method)
     bad = console.BadRecords("Skipped")
     with console.progress("evaluating") as bar:

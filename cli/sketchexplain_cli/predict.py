@@ -18,9 +18,9 @@ def command(inputs: Sequence[str], model: str | None, limit: int | None, as_json
     """Classify the sketches in files or folders, or the bundled examples."""
     images = hold_images(inputs)
 
-    from sketchexplain.models.loading import DEFAULT_MODEL, DEFAULT_RASTER_MODEL
+    from sketchexplain.models.loading import default_model
 
-    classifier = sx.load_model(model or (DEFAULT_RASTER_MODEL if images else DEFAULT_MODEL))
+    classifier = sx.load_model(model) if model else default_model(images)
     bad = console.BadRecords("Error")
     with console.progress("predicting", limit) as bar:
         for result in sx.predict_each(sketches_in(inputs, limit, classifier.classes, bad), classifier, on_bad=bad):

@@ -25,6 +25,10 @@ def bundled_models() -> list[str]:
     return sorted(config.parent.name for config in BUNDLED.glob(f"*/{CONFIG}"))
 
 
+def default_model(pixels: bool) -> TrainableModel:
+    return load_model(DEFAULT_RASTER_MODEL if pixels else DEFAULT_MODEL)
+
+
 def default_classes() -> list[str]:
     return read_config(BUNDLED / DEFAULT_MODEL)["classes"]
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from sketchexplain import distributed
 from sketchexplain.models.architecture import TrainableModel, find_architecture
 from sketchexplain.models.device import has_fast_bfloat16, seeded
+from sketchexplain.options import configured
 from sketchexplain.sketchset import SketchSet
 from sketchexplain.training.augment import distorted, redrawn
 from sketchexplain.training.optimizers import optimizers_for
@@ -28,17 +29,22 @@ class _Objective(nn.Module):
         return self.model.training_loss(batch, labels, self.loss, rng)
 
 
+def with_defaults(plan: TrainingPlan, model: TrainableModel) -> TrainingPlan:
+    """The plan with the model's own loss and optimiser where it names none."""
+    optimizer = plan.optimizer or find_architecture(model.architecture).optimizer
+    return configured(plan, {"loss": plan.loss or model.losses[0], "optimizer": optimizer}, "train")
+
+
 class Stepper:
     def __init__(self, model: TrainableModel, plan: TrainingPlan, total_steps: int) -> None:
+        plan = with_defaults(plan, model)
         self.model, self.plan, self.total_steps = model, plan, total_steps
         architecture = find_architecture(model.architecture)
         self.peak_rate = architecture.learning_rate if plan.learning_rate is None else plan.learning_rate
         self.weights = [weight for weight in model.network.parameters() if weight.requires_grad]
-        self.optimizers = optimizers_for(
-            model.network, plan.optimizer or architecture.optimizer, architecture.weight_decay
-        )
+        self.optimizers = optimizers_for(model.network, str(plan.optimizer), architecture.weight_decay)
         self.mixed = plan.precision == "auto" and has_fast_bfloat16(model.device)
-        self.objective: nn.Module = _Objective(model, plan.loss or model.losses[0])
+        self.objective: nn.Module = _Objective(model, str(plan.loss))
         if distributed.size() > 1:
             self.objective = nn.parallel.DistributedDataParallel(self.objective, find_unused_parameters=True)
 

@@ -12,7 +12,7 @@ from sketchexplain.drawing.plots import plot_learning_curve
 from sketchexplain.errors import OnBad, SketchExplainError, refuse
 from sketchexplain.evaluation import evaluate, training_marks
 from sketchexplain.files import RUN, PathLike, claim_run
-from sketchexplain.models.architecture import TrainableModel, find_architecture
+from sketchexplain.models.architecture import TrainableModel
 from sketchexplain.models.device import best_device, seeded
 from sketchexplain.models.loading import load_model
 from sketchexplain.models.store import save_model
@@ -21,6 +21,7 @@ from sketchexplain.training.fit import fit
 from sketchexplain.training.initial import initial_model
 from sketchexplain.training.plan import TrainingPlan
 from sketchexplain.training.splits import Splits, folds, read_splits, with_held_out
+from sketchexplain.training.step import with_defaults
 
 
 def train(
@@ -58,8 +59,7 @@ def train(
     splits = with_held_out(splits.accepted_by(model, on_bad), "test", plan.seed)
     if not plan.folds:
         splits = with_held_out(splits, "valid", plan.seed)
-    optimizer = plan.optimizer or find_architecture(architecture).optimizer
-    plan = configured(plan, {"loss": plan.loss or model.losses[0], "optimizer": optimizer}, "train")
+    plan = with_defaults(plan, model)
     prints = [f"{int(part.sum()):x}" for part in (splits.fingerprints[splits.rows], splits.valid.fingerprints())]
     run = {"architecture": architecture, "classes": splits.classes} | asdict(model.settings) | asdict(plan)
     claim_run(out, run | {"data": prints})
