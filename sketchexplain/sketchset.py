@@ -129,6 +129,12 @@ class SketchSet(Sequence[Sketch]):
         """Every point, relative to the first of its stroke."""
         return self.points - np.repeat(self.locations, self.stroke_lengths, axis=0)
 
+    @cached_property
+    def shape_boxes(self) -> np.ndarray:
+        """The least and the greatest corner of each stroke's shape: [2, strokes, 2]."""
+        shapes, firsts = self.shapes, self.stroke_ends - self.stroke_lengths + 1
+        return np.stack([np.minimum.reduceat(shapes, firsts), np.maximum.reduceat(shapes, firsts)])
+
     def class_numbers(self, classes: Sequence[str]) -> np.ndarray:
         """Each sketch's place in `classes`, or -1 where its label is not among them."""
         return np.array(class_numbers(self.label_names, classes), np.int64)[self.records["label"]]

@@ -27,6 +27,13 @@ def test_a_saved_result_opens_whole(path):
     assert {key: result.summary()[key] for key in SAVED[path]} == SAVED[path] and result.pictures()
 
 
-@pytest.mark.parametrize("folder", FOLDERS, ids=lambda path: path.name)
-def test_saved_primitives_open(folder):
-    assert len(sx.load_primitives(folder / "primitives.json")) == 3
+@pytest.mark.parametrize("path", sorted(ROOT.glob("tests/saved/*/primitives.json")), ids=lambda path: path.parent.name)
+def test_saved_primitives_open(path):
+    assert len(sx.load_primitives(path)) == 3
+
+
+def test_a_version_1_model_still_sees_strokes_off_the_canvas():
+    old, new = (sx.load_model(ROOT / f"tests/saved/version-{number}/small") for number in (1, 2))
+    house = sx.Sketch.from_drawing(HOUSE)
+    pair = [house.moved_to(house.locations + np.c_[[0, 0, 3]]), house.keeping(np.arange(3) < 2)]
+    assert np.allclose(*new.logits(pair), atol=1e-5) and not np.allclose(*old.logits(pair), atol=1e-3)

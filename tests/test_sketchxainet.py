@@ -5,8 +5,10 @@ import pytest
 import torch
 from helpers import CLASSES, random_sketch, random_sketches, small_model
 from plain import AuthorsNet, authors_inputs, authors_sli
+from torch.nn.utils import rnn
 
 import sketchexplain as sx
+from sketchexplain.models.transformer import dropout
 
 
 @pytest.fixture(scope="module")
@@ -76,3 +78,45 @@ def test_subsets_equal_sketches_with_strokes_removed():
     np.testing.assert_allclose(
         sx.subset_probabilities(model, sketches, owners, kept), sx.all_probabilities(model, slow), atol=1e-5
     )
+
+
+@pytest.mark.parametrize("name", ["small", "padded"])
+@pytest.mark.parametrize("counts", [[1], [6], [5, 2, 5]])
+def test_the_written_out_gradient_is_autograds(name, counts):
+    model, sketches = small_model(name), sx.SketchSet.of(random_sketches(counts))
+    locations = torch.tensor(sketches.locations)
+    locations[1:2] = 3
+    results = []
+    for function in (model.layout_function, model.frozen_layout_function):
+        logits = function(sketches)(locations.requires_grad_())
+        results.append((logits, *torch.autograd.grad(logits.square().sum(), locations)))
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+def test_a_stroke_counts_until_it_is_wholly_off_the_canvas():
+    model, (sketch,) = small_model("small"), random_sketches([5])
+
+    def with_second_stroke_from(left):
+        moves = np.outer(np.arange(5) == 1, [left - sketch.strokes[1][:, 0].min(), 0])
+        return sketch.moved_to(sketch.locations + moves)
+
+    without, off, edge = model.logits([sketch.keeping(np.arange(5) != 1), *map(with_second_stroke_from, (1.01, 0.99))])
+    assert torch.allclose(off, without, atol=1e-5) and not torch.allclose(edge, without, atol=1e-3)
+
+
+@pytest.mark.parametrize("count", [3, 400])
+def test_the_shape_encoder_is_torchs_packed_lstm(count):
+    with sx.seeded(0):
+        model = sx.build_model("sketchxainet-tiny", CLASSES, {"width": 12, "depth": 1})
+    rng = np.random.default_rng(0)
+    sketches = [random_sketch(rng, 3, longest=60) for _ in range(count)]
+    outputs = AuthorsNet.copy_of(model.network).lstm(rnn.pack_sequence(authors_inputs(sketches)[0], False))[0]
+    torch.testing.assert_close(model.shape_embeddings(sketches), rnn.pad_packed_sequence(outputs)[0].sum(0))
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5])
+def test_dropout_drops_its_share_and_keeps_the_mean(share):
+    with sx.seeded(0):
+        dropped = dropout(torch.ones(333, 301), share)
+    assert (dropped == 0).float().mean() == pytest.approx(share, abs=0.005)
+    assert dropped.mean() == pytest.approx(1, abs=0.01)

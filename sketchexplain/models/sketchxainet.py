@@ -1,5 +1,6 @@
 """SketchXAINet: a transformer over one token per stroke, the sum of its shape, location and order."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,7 +13,7 @@ from sketchexplain import ragged
 from sketchexplain.errors import SketchExplainError
 from sketchexplain.geometry import resample
 from sketchexplain.models.shape_encoder import ShapeEncoder
-from sketchexplain.models.transformer import Block, Packing, Probe
+from sketchexplain.models.transformer import Block, Packing, Probe, dropout
 from sketchexplain.options import option
 from sketchexplain.sketchset import SketchSet
 
@@ -28,6 +29,7 @@ class VectorSettings:
     ablate: Literal["shape", "location", "order"] | None = option(None, "Leave one input out.")
     offset_scale: float = option(1.0, "Factor on point offsets before the LSTM.", minimum=0)
     ink_waves: int = option(0, "Highest frequency of the ink placement term; 0 omits it.", minimum=0, maximum=32)
+    canvas_only: bool = option(False, "Ignore a stroke that lies wholly off the canvas, as a viewer would.")
     padded: bool = option(False, "Attend to padding up to max_strokes, as the authors' checkpoints do.")
     norm_epsilon: float = option(1e-12, "Epsilon of the layer norms.", minimum=0)
 
@@ -69,6 +71,7 @@ class StrokePlan:
 
     order: Tensor
     packing: Packing
+    in_sight: tuple[Tensor, Tensor] | None  # the least and greatest locations at which each stroke is seen
 
 
 class SketchXAINet(nn.Module):
@@ -107,16 +110,22 @@ class SketchXAINet(nn.Module):
     def sequence_lengths(self, stroke_counts: np.ndarray) -> np.ndarray:
         return 1 + (np.full_like(stroke_counts, self.settings.max_strokes) if self.settings.padded else stroke_counts)
 
-    def plan(self, stroke_counts: np.ndarray) -> StrokePlan:
-        """The table of tokens is [CLS], then the strokes, then one padding token per place if padded."""
+    def plan(self, stroke_counts: np.ndarray, shape_boxes: np.ndarray | None = None) -> StrokePlan:
+        """The table of tokens is [CLS], then the strokes, then one padding token per place if padded.
+
+        Without `shape_boxes`, every stroke is taken to be on the canvas.
+        """
         lengths = self.sequence_lengths(stroke_counts)
         place, sketch = ragged.ranges(0, lengths), ragged.owners(lengths)
         offsets = ragged.offsets_of(stroke_counts)
         rows = place + np.where(place <= stroke_counts[sketch], offsets[sketch], offsets[-1])
         packing = Packing.of(np.where(place == 0, 0, rows), lengths, self.cls.device)
-        return StrokePlan(torch.as_tensor(ragged.ranges(0, stroke_counts), device=self.cls.device), packing)
+        in_sight = None
+        if self.settings.canvas_only and self.location and shape_boxes is not None:
+            in_sight = self.cls.new_tensor(-1 - shape_boxes[1]), self.cls.new_tensor(1 - shape_boxes[0])
+        return StrokePlan(torch.as_tensor(ragged.ranges(0, stroke_counts), device=self.cls.device), packing, in_sight)
 
-    def tokens(self, shapes: Tensor, locations: Tensor, plan: StrokePlan) -> Tensor:
+    def tokens(self, shapes: Tensor, locations: Tensor, order: Tensor) -> Tensor:
         width = self.settings.width
         tokens = shapes[:, :width]
         # Locations keep full precision: bfloat16 would round them to a 256th of the canvas.
@@ -125,7 +134,7 @@ class SketchXAINet(nn.Module):
                 tokens = tokens + self.location(locations)
             if self.ink:
                 tokens = tokens + self.ink(shapes[:, width:], locations)
-        return tokens + self.order(plan.order) if self.order else tokens
+        return tokens + self.order(order) if self.order else tokens
 
     def forward(
         self,
@@ -134,18 +143,28 @@ class SketchXAINet(nn.Module):
         plan: StrokePlan,
         presence: Tensor | None = None,
         attention: list[Tensor] | None = None,
+        encoder: Callable[[Tensor, Packing, Probe], Tensor] | None = None,
     ) -> Tensor:
         """Logits. `presence` scales the attention paid to each stroke, so that 0 hides it."""
-        table = [self.cls, self.tokens(shapes, locations, plan)]
+        order = plan.order
+        if plan.in_sight and not (seen := (locations.clamp(*plan.in_sight) == locations).all(1)).all():
+            presence = seen.float() if presence is None else presence * seen
+            seen_before = seen.cumsum(0) - seen.long()
+            order = seen_before - seen_before[torch.arange(len(order), device=order.device) - order]
+        table = [self.cls, self.tokens(shapes, locations, order)]
         if self.settings.padded:
             padding = self.order.weight if self.order else self.cls.new_zeros(self.settings.max_strokes, 1)
             table.append(padding + (self.location.bias if self.location else torch.zeros_like(self.cls)))
         x = torch.cat(table).index_select(0, plan.packing.rows)
-        x = functional.dropout(x, self.settings.dropout, self.training)
+        x = dropout(x, self.settings.dropout) if self.training else x
         probe = Probe(weights=attention)
         if presence is not None:
             bias = functional.pad(presence.clamp(min=1e-20).log(), (1, self.settings.max_strokes))
             probe.key_bias = bias.index_select(0, plan.packing.rows)
-        for depth, block in enumerate(self.blocks, 1):
-            x = block(x, plan.packing, depth == len(self.blocks), probe)
+        x = (encoder or self._encode)(x, plan.packing, probe)
         return self.head(self.norm(x)).float().index_select(0, plan.packing.restore)
+
+    def _encode(self, x: Tensor, packing: Packing, probe: Probe) -> Tensor:
+        for depth, block in enumerate(self.blocks, 1):
+            x = block(x, packing, depth == len(self.blocks), probe)
+        return x

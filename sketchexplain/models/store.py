@@ -14,7 +14,7 @@ from sketchexplain.files import PathLike, atomically
 from sketchexplain.models.architecture import TrainableModel, build_model
 from sketchexplain.models.device import seeded
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 
 
@@ -62,6 +62,8 @@ def read_model(folder: Path, config: dict[str, Any]) -> TrainableModel:
             raise SketchExplainError(f"{path}: damaged; {key!r} is missing or not of type {kind.__name__}")
         if key == "format_version" and config[key] > FORMAT_VERSION:
             raise SketchExplainError(f"{path}: format version {config[key]} needs a newer sketchexplain")
+    if config["format_version"] == 1 and config["architecture"] == "sketchxainet-small":
+        config["settings"].setdefault("canvas_only", False)
     try:
         with seeded(0):
             model = build_model(config["architecture"], list(map(str, config["classes"])), config["settings"])

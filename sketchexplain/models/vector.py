@@ -13,14 +13,15 @@ from sketchexplain import ragged
 from sketchexplain.models.acceptance import accepted_set
 from sketchexplain.models.architecture import Architecture, TrainableModel
 from sketchexplain.models.device import evaluating
+from sketchexplain.models.frozen_encoder import FEW_TOKENS, FrozenEncoder
 from sketchexplain.models.layout_loss import layout_loss
 from sketchexplain.models.protocols import ModelInfo
 from sketchexplain.models.sketchxainet import SketchXAINet, StrokePlan, VectorSettings
 from sketchexplain.sketch import Sketch
 from sketchexplain.sketchset import SketchSet
 
-# Token values per layer in one batch: enough to fill the vector units, few enough to stay in cache.
-_BATCH_VALUES = {"cpu": 250_000, "cuda": 8_000_000}
+# Token values per layer in one batch: enough to fill the vector units, few enough to keep memory small.
+_BATCH_VALUES = {"cpu": 600_000, "cuda": 8_000_000}
 
 
 class VectorClassifier(TrainableModel):
@@ -60,11 +61,18 @@ class VectorClassifier(TrainableModel):
     def _encoded(self, sketches: Sequence[Sketch]) -> tuple[Tensor, Tensor, StrokePlan]:
         # The LSTM runs once, and needs no backward pass, which cuDNN would refuse in evaluation mode.
         batch = accepted_set(self, sketches)
-        return (self.shape_embeddings(batch), self.tensor(batch.locations), self.network.plan(batch.stroke_counts))
+        plan = self.network.plan(batch.stroke_counts, batch.shape_boxes)
+        return self.shape_embeddings(batch), self.tensor(batch.locations), plan
 
     def layout_function(self, sketches: Sequence[Sketch]) -> Callable[[Tensor], Tensor]:
         shapes, _, plan = self._encoded(sketches)
         return lambda locations: self._run(shapes, locations, plan)
+
+    def frozen_layout_function(self, sketches: Sequence[Sketch]) -> Callable[[Tensor], Tensor]:
+        """A quicker `layout_function` that gives first derivatives only, and none for the weights."""
+        shapes, _, plan = self._encoded(sketches)
+        encoder = FrozenEncoder(self.network.blocks, plan.packing) if len(plan.packing.rows) <= FEW_TOKENS else None
+        return lambda locations: self._run(shapes, locations, plan, encoder=encoder)
 
     def shape_function(self, sketches: Sequence[Sketch]) -> Callable[[Tensor], Tensor]:
         _, locations, plan = self._encoded(sketches)
@@ -82,8 +90,9 @@ class VectorClassifier(TrainableModel):
         logits = shapes.new_zeros(len(owners), len(self.classes))
         for members in ragged.filling(self._capacity(counts)):
             subset, stroke = kept[members].nonzero()
-            rows = self.tensor(firsts[members][subset] + stroke)
-            logits[members] = self._run(shapes[rows], locations[rows], self.network.plan(counts[members]))
+            rows = firsts[members][subset] + stroke
+            plan = self.network.plan(counts[members], batch.shape_boxes[:, rows])
+            logits[members] = self._run(shapes[rows], locations[rows], plan)
         return logits
 
     @torch.no_grad()
@@ -103,7 +112,7 @@ ARCHITECTURES = [
     Architecture(
         "sketchxainet-small",
         "A SketchXAINet for CPUs, with an ink placement term.",
-        VectorSettings(width=128, depth=4, heads=4, dropout=0.0, offset_scale=5.0, ink_waves=5),
+        VectorSettings(width=128, depth=4, heads=4, dropout=0.0, offset_scale=5.0, ink_waves=5, canvas_only=True),
         VectorClassifier,
         4e-3,
         optimizer="muon",
