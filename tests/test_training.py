@@ -69,6 +69,19 @@ def test_a_killed_run_resumes_to_the_same_weights(architecture, settings, shapes
     assert Path("killed/checkpoint.safetensors").read_bytes() == Path("whole/checkpoint.safetensors").read_bytes()
 
 
+def test_layout_training_makes_the_class_score_slope_towards_the_drawing(shapes):
+    suns = sx.read_set(shapes, ["sun"])
+    moves = torch.tensor(np.random.default_rng(0).normal(0, 0.3, suns.locations.shape)).float()
+
+    def homeward(loss):
+        model = sx.train(shapes, "sketchxainet-small", loss, loss=loss, epochs=15, learning_rate=0.02, **TINY)
+        locations = (torch.tensor(suns.locations) + moves).requires_grad_()
+        model.layout_function(suns)(locations).log_softmax(1)[:, 1].sum().backward()
+        return torch.cosine_similarity(locations.grad, -moves).mean()
+
+    assert homeward("layout") > homeward("plain") + 0.2
+
+
 def test_muon_steps_as_torchs_own_does():
     with sx.seeded(0):
         start, gradients = torch.randn(24, 16), torch.randn(3, 24, 16)

@@ -1,49 +1,60 @@
-"""Layout-aware training: a sketch whose strokes are out of place should not be recognised."""
+"""Layout-aware training: a class's score should fall as strokes leave their places."""
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from sketchexplain import ragged
 from sketchexplain.models.sketchxainet import SketchXAINet
 from sketchexplain.sketchset import SketchSet
 
-NOISE_RANGE = (0.05, 0.55)
-HALF_TRUST_DISTANCE = 0.25
-FEW_STROKES_SHARE = 0.3
-RANKING_WEIGHT, RANKING_SHARPNESS = 0.6, 2.0
+COPIED_SHARE = 1 / 3
+SCATTERED_SHARE, SPREAD_RANGE = 0.7, (0.1, 0.5)
+HALF_TRUST_DISTANCE, FADING_WEIGHT = 0.25, 0.15
+# Log-odds lost per unit of the strokes' mean distance, and the distance within which that slope eases to 0.
+SLOPE, SLOPE_ROUNDING = 10.0, 0.25
+READY_CONFIDENCE = 0.9
 
 
 def layout_loss(network: SketchXAINet, batch: SketchSet, labels: Tensor, rng: np.random.Generator) -> Tensor:
-    """The loss of the batch and of a displaced copy of its first half.
+    """The batch's cross-entropy, and two terms on displaced copies of its first sketches.
 
-    A copy's label fades to uniform with its displacement. It must also score below its own original, which
-    keeps the class score rising towards a likely layout after confidence has levelled off.
+    A copy's label fades to uniform with its displacement, and its class's log-odds should slope up towards
+    the drawn layout. Confidence alone levels off among many layouts; the slope gives them one summit.
     """
-    counts = batch.stroke_counts[: (len(batch) + 1) // 2]
-    shifts = _displacements(counts, rng)
-    shapes, locations = network.encode_shapes(batch), batch.locations
-    logits = network(
-        torch.cat([shapes, shapes[: len(shifts)]]),
-        torch.as_tensor(np.concatenate([locations, locations[: len(shifts)] + shifts]), device=labels.device),
-        network.plan(np.concatenate([batch.stroke_counts, counts])),
+    shapes = network.encode_shapes(batch)
+    drawn = torch.tensor(batch.locations, device=labels.device)
+    plain = functional.cross_entropy(
+        network(shapes, drawn, network.plan(batch.stroke_counts)), labels, reduction="none"
     )
-    mean_square = np.bincount(ragged.owners(counts), (shifts**2).sum(1)) / counts
-    trust = np.concatenate([np.ones(len(batch)), np.exp(-0.7 * mean_square / HALF_TRUST_DISTANCE**2)])
-    kept = logits.new_tensor(trust)[:, None]
-    true = functional.one_hot(torch.cat([labels, labels[: len(counts)]]), logits.shape[1]).bool()
-    fading = functional.cross_entropy(logits, kept * true + (1 - kept) / logits.shape[1])
+
+    copies = batch[: max(1, round(COPIED_SHARE * len(batch)))]
+    locations = drawn.new_tensor(_displaced(copies, rng), requires_grad=True)
+    with sdpa_kernel(SDPBackend.MATH):  # the fused kernels have no second derivative
+        logits = network(shapes[: len(locations)], locations, network.plan(copies.stroke_counts))
+    true = functional.one_hot(labels[: len(copies)], logits.shape[1]).bool()
+    sketch = torch.as_tensor(ragged.owners(copies.stroke_counts), device=labels.device)
+    counts = drawn.new_tensor(copies.stroke_counts)[:, None]
+    homeward = drawn[: len(locations)] - locations.detach()
+    squares = homeward.square().sum(1, keepdim=True)
+
+    mean_square = torch.zeros_like(counts).index_add_(0, sketch, squares) / counts
+    trust = (-0.7 * mean_square / HALF_TRUST_DISTANCE**2).exp()
+    fading = functional.cross_entropy(logits, trust * true + (1 - trust) / logits.shape[1])
+
     log_odds = logits[true] - logits.masked_fill(true, -torch.inf).logsumexp(1)
-    ranking = functional.softplus(RANKING_SHARPNESS * (log_odds[len(batch) :] - log_odds[: len(counts)]))
-    return fading + RANKING_WEIGHT * ranking.mean()
+    (slope,) = torch.autograd.grad(log_odds.sum(), locations, create_graph=True, materialize_grads=True)
+    error = slope * counts[sketch] / SLOPE - homeward / (squares + SLOPE_ROUNDING**2).sqrt()
+    # The slope's gradient is noisy and would slow early learning, so it comes in as the classes are learnt.
+    readiness = (plain.detach().neg().exp().mean() / READY_CONFIDENCE).clamp(max=1) ** 4
+    return plain.mean() + FADING_WEIGHT * fading + readiness * error.square().sum(1).mean()
 
 
-def _displacements(counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Gaussian shifts: of every stroke in half of the sketches, and of a few, at least one, in the rest."""
-    sketch = ragged.owners(counts)
-    share = rng.choice([FEW_STROKES_SHARE, 1], len(counts))
-    lots = rng.random(len(sketch))
-    moved = lots <= np.maximum(share, np.minimum.reduceat(lots, ragged.offsets_of(counts)[:-1]))[sketch]
-    spread = rng.uniform(*NOISE_RANGE, len(counts))[sketch] * moved
-    return (spread[:, None] * rng.standard_normal((len(sketch), 2))).astype(np.float32)
+def _displaced(copies: SketchSet, rng: np.random.Generator) -> np.ndarray:
+    """Gaussian locations: about the middle of the canvas for most sketches, and about the drawn ones for the rest."""
+    sketch = ragged.owners(copies.stroke_counts)
+    scattered = rng.random((len(copies), 1)) < SCATTERED_SHARE
+    middle = np.where(scattered[sketch], -copies.shape_boxes.mean(0), copies.locations)
+    return middle + rng.uniform(*SPREAD_RANGE, (len(copies), 1))[sketch] * rng.standard_normal(middle.shape)
