@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -16,25 +17,50 @@ from sketchexplain.parts.part import sketch_view
 from sketchexplain.registry import installed
 from sketchexplain_cli.web.app import create_app
 
+MANY, PATIENCE = 2000, 80
+CONTROLS = ("random", "ink")
+
 
 def scribble(strokes):
     rng = np.random.default_rng(0)
     return sx.Sketch.from_strokes([rng.random(2) + 0.05 * rng.normal(size=(8, 2)).cumsum(0) for _ in range(strokes)])
 
 
+def _each_of_many(sketches, method, model):
+    """The time per sketch and the count, for up to MANY sketches or as many as are done once PATIENCE has passed."""
+    start, done = time.perf_counter(), 0
+    while done < MANY and time.perf_counter() - start < PATIENCE:
+        done += sum(1 for _ in sx.explain_each(sketches[done : done + 500], method, model))
+    return f"{duration((time.perf_counter() - start) / done)} ({done:,})"
+
+
 def methods(sketches, classes):
     def rows():
         for method in installed().all("explainers"):
-            if method.name not in ("random", "ink"):
-                run = partial(sx.explain, method=method, model=default_model_for(method()))
+            if method.name not in CONTROLS:
+                model = default_model_for(method())
+                run = partial(sx.explain, method=method, model=model)
                 (result,) = run(sketches[0])
-                times = [seconds(partial(run, scribble(strokes))) for strokes in (2, 150)]
-                times += [seconds(partial(run, sketches[:count])) / count for count in (10, 100)]
+                times = [duration(seconds(partial(run, scribble(strokes)))) for strokes in (2, 150)]
                 with tempfile.TemporaryDirectory() as folder:
-                    times.append(seconds(partial(result.save, Path(folder, "result"))))
-                yield method.name, *map(duration, times)
+                    saving = duration(seconds(partial(result.save, Path(folder, "result"))))
+                yield method.name, *times, _each_of_many(sketches, method, model), saving
 
-    print_table(("Method", "2 strokes", "150 strokes", "each of 10", "each of 100", "drawing and saving"), rows())
+    print_table(("Method", "2 strokes", "150 strokes", "each of many (count)", "drawing and saving"), rows())
+
+
+def checkpoint(sketches, folder):
+    def rows():
+        model = sx.load_model(folder)
+        works = {name: partial(sx.explain, method=name, model=model) for name in sx.methods_for(model)}
+        for name, run in {"predicting": partial(sx.predict, model=model), **works}.items():
+            if name not in CONTROLS:
+                run(sketches[0])
+                times = [seconds(partial(run, scribble(strokes))) for strokes in (2, 150)]
+                yield name, *map(duration, [*times, seconds(partial(run, sketches[:10])) / 10])
+
+    print(f"\nLoading the checkpoint takes {duration(seconds(partial(sx.load_model, folder), 3))}.")
+    print_table(("On a checkpoint in the authors' format", "2 strokes", "150 strokes", "each of 10"), rows())
 
 
 def page(sketches, classes):
@@ -61,6 +87,7 @@ def commands(data):
         "explain --method grad-cam --limit 1",
         "explain DATA/test --method attention --limit 1000 --json",
         "explain DATA/test --method attention --limit 10000 --json",
+        "explain DATA/test --method attention --limit 1000",
         "predict --limit 1",
         "predict DATA/test --limit 3000 --json",
         "predict DATA/test --limit 30000 --json",

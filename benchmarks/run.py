@@ -19,13 +19,14 @@ ON_SKETCHES = {
     "methods": features.methods,
     "page": features.page,
 }
-TABLES = [*ON_SKETCHES, "commands"]
+TABLES = [*ON_SKETCHES, "checkpoint", "commands"]
 
 
 @click.command()
 @click.argument("data", type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @click.argument("tables", nargs=-1, type=click.Choice(TABLES))
-def main(data, tables):
+@click.option("--checkpoint", type=click.Path(exists=True), help="A folder saved by the SketchXAI authors' code.")
+def main(data, tables, checkpoint):
     """DATA is a QuickDraw folder with train/, valid/ and test/; test/ needs 5,000 sketches of the paper's classes."""
     classes = sx.load_model().classes
     sketches = sx.read_set(data / "test", classes)
@@ -34,8 +35,12 @@ def main(data, tables):
     for name in tables or TABLES:
         if name in ON_SKETCHES:
             ON_SKETCHES[name](sketches, classes)
-        else:
+        elif name == "commands":
             features.commands(data)
+        elif checkpoint:
+            features.checkpoint(sketches, checkpoint)
+        else:
+            print("\nGive --checkpoint to time one in the authors' format.")
 
 
 if __name__ == "__main__":
