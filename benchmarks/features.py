@@ -17,7 +17,7 @@ from sketchexplain.parts.part import sketch_view
 from sketchexplain.registry import installed
 from sketchexplain_cli.web.app import create_app
 
-MANY, PATIENCE = 2000, 80
+MANY, PATIENCE = 2000, 40
 CONTROLS = ("random", "ink")
 
 

@@ -5,20 +5,38 @@ set -eu
 data=$1 out=$2
 bundled="$(dirname "$0")/../sketchexplain/bundled"
 
-train() {
+stage() {
     name=$1
     shift
     sketchexplain train "$data" --classes "$bundled/${name%%-*}.txt" --out "$out/$name" --resume "$@"
-    python -c 'import sys, sketchexplain as sx; sx.save_model(sx.load_model(sys.argv[1]), sys.argv[2], half=True)' \
-        "$out/$name" "$bundled/$name"
 }
 
-train quickdraw30 --arch sketchxainet-small --epochs 5 --batch-size 256
-train quickdraw30-plain --arch sketchxainet-small --epochs 5 --batch-size 256 --loss plain
-train quickdraw30-cnn --arch cnn-small --epochs 3
-train quickdraw30-bagnet --arch bagnet33 --width 8 --depth 1 --image-size 72 --set line_width=1.5 \
+bundle() {
+    stage "$@"
+    python -c 'import sys, sketchexplain as sx; sx.save_model(sx.load_model(sys.argv[1]), sys.argv[2], half=True)' \
+        "$out/$1" "$bundled/$1"
+}
+
+small="--arch sketchxainet-small"
+stage quickdraw30-seed $small --epochs 5 --batch-size 256
+stage quickdraw345-seed $small --init "$out/quickdraw30-seed" --per-class 1500 --epochs 1 --batch-size 256
+stage quickdraw345-trunk $small --init "$out/quickdraw345-seed" --loss plain --max-steps 2800 --batch-size 512 --seed 1
+
+trunk="$out/quickdraw345-trunk"
+bundle quickdraw345 $small --init "$trunk" --loss plain --max-steps 1400 --batch-size 512 --learning-rate 1.5e-3 --seed 2
+
+# The last steps go without augmentation, so the models end on strokes in the order that people draw them.
+small="$small --batch-size 256"
+stage quickdraw30-main $small --init "$trunk" --epochs 4 --learning-rate 3e-3
+stage quickdraw30-clean $small --init "$out/quickdraw30-main" --no-augment --max-steps 300 --learning-rate 7e-4 --seed 1
+bundle quickdraw30 $small --init "$out/quickdraw30-clean" --no-augment --max-steps 250 --learning-rate 7e-4 --seed 2
+stage quickdraw30-plain-main $small --loss plain --init "$trunk" --epochs 4 --learning-rate 3e-3
+bundle quickdraw30-plain $small --loss plain --init "$out/quickdraw30-plain-main" --no-augment --max-steps 300 \
+    --learning-rate 5e-4 --seed 1
+
+bundle quickdraw30-cnn --arch cnn-small --epochs 3
+bundle quickdraw30-bagnet --arch bagnet33 --width 8 --depth 1 --image-size 72 --set line_width=1.5 \
     --epochs 3 --batch-size 64
-train quickdraw345 --arch sketchxainet-small --init "$out/quickdraw30" --per-class 1500 --epochs 1 --batch-size 256
 
 sketchexplain analyze primitives "$data" --strokes 8000 --out "$out/primitives"
 cp "$out/primitives/primitives-100.json" "$bundled/primitives.json"

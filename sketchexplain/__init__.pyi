@@ -21,6 +21,7 @@ from .inversion import OPTIMIZERS as OPTIMIZERS
 from .inversion import Descent as Descent
 from .inversion import Strokes as Strokes
 from .inversion import invert_locations as invert_locations
+from .inversion import layout_scores as layout_scores
 from .metrics.hi import hi_score as hi_score
 from .metrics.metric import Metric as Metric
 from .metrics.metric import Trial as Trial

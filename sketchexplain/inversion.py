@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -25,7 +25,7 @@ class Strokes:
     start: Tensor  # [strokes, 2]
     sketch: Tensor  # the sketch of each stroke, within the batch
     run: Tensor  # and its place among all the sketches given to `invert_locations`
-    low: Tensor  # the least and greatest locations that keep each stroke on the canvas
+    low: Tensor  # the least and greatest locations that keep each stroke on the canvas, or off it if it starts there
     high: Tensor
 
     def total(self, values: Tensor) -> Tensor:
@@ -55,7 +55,7 @@ class PaperSGD:
 
 
 class Adam:
-    """Adam on a cosine, with every stroke kept on the canvas."""
+    """Adam on a cosine, with strokes kept on the canvas."""
 
     BETAS = (0.8, 0.95)
 
@@ -113,14 +113,36 @@ def invert_locations(
     `watched` is [sketches, classes to record]; its first column is the target.
     """
     everything = SketchSet.of(sketches)
-    counts = everything.stroke_counts
-    offsets = ragged.offsets_of(counts)
     runs: dict[int, Descent] = {}
-    for members in model_batches(model, everything):
-        start = starts[ragged.ranges(offsets[members], counts[members])]
-        done = _descend(model, everything[members], members, start, watched[members], steps, optimizer)
+    for members, rows in _batches(model, everything):
+        done = _descend(model, everything[members], members, starts[rows], watched[members], steps, optimizer)
         runs.update(zip(members.tolist(), done, strict=True))
     return [runs[index] for index in range(len(everything))]
+
+
+@torch.no_grad()
+def layout_scores(
+    model: LayoutModel, sketches: Sequence[Sketch], layouts: np.ndarray, watched: np.ndarray
+) -> np.ndarray:
+    """Log-probabilities [sketches, layouts, watched classes] for `layouts` [layouts, all strokes, 2]."""
+    everything = SketchSet.of(sketches)
+    scores = np.zeros((len(everything), len(layouts), watched.shape[1]), np.float32)
+    for members, rows in _batches(model, everything):
+        logits_at = _layout_function(model, everything[members])
+        logits = torch.stack([logits_at(each) for each in torch.tensor(layouts[:, rows]).float().to(model.device)], 1)
+        scores[members] = np.take_along_axis(logits.log_softmax(2).cpu().numpy(), watched[members, None], 2)
+    return scores
+
+
+def _batches(model: LayoutModel, sketches: SketchSet) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The sketches of each batch, and their strokes."""
+    offsets = ragged.offsets_of(sketches.stroke_counts)
+    for members in model_batches(model, sketches):
+        yield members, ragged.ranges(offsets[members], sketches.stroke_counts[members])
+
+
+def _layout_function(model: LayoutModel, batch: SketchSet) -> Callable[[Tensor], Tensor]:
+    return getattr(model, "frozen_layout_function", model.layout_function)(batch)
 
 
 @torch.inference_mode(False)
@@ -134,13 +156,14 @@ def _descend(
     steps: int,
     make_optimizer: Callable[[Strokes], Optimizer],
 ) -> list[Descent]:
-    shapes, firsts = batch.shapes, ragged.offsets_of(batch.stroke_lengths)[:-1]
-    bounds = -1 - np.minimum.reduceat(shapes, firsts), 1 - np.maximum.reduceat(shapes, firsts)
+    low, high = batch.shape_boxes
+    parked = ((start + low > 1) | (start + high < -1)).any(1, keepdims=True)
+    bounds = np.where(parked, start, [-1 - low, 1 - high]).astype(np.float32)
     owners = ragged.owners(batch.stroke_counts)
     arrays = (start.astype(np.float32), owners, members[owners], *bounds)
     strokes = Strokes(*(torch.tensor(array, device=model.device) for array in arrays))
     classes = torch.tensor(watched, device=model.device)
-    logits_at, optimizer = model.layout_function(batch), make_optimizer(strokes)
+    logits_at, optimizer = _layout_function(model, batch), make_optimizer(strokes)
 
     locations, layouts, scores, predictions = strokes.start, [], [], []
     for step in range(steps + 1):

@@ -12,7 +12,7 @@ def test_split(real_data):
 
 @pytest.mark.parametrize(
     ("name", "least"),
-    [("quickdraw30", 0.94), ("quickdraw30-plain", 0.94), ("quickdraw30-cnn", 0.945), ("quickdraw30-bagnet", 0.88)],
+    [("quickdraw30", 0.96), ("quickdraw30-plain", 0.96), ("quickdraw30-cnn", 0.945), ("quickdraw30-bagnet", 0.88)],
 )
 def test_accuracy_on_the_test_split(name, least, test_split):
     result = sx.evaluate(test_split, name)
@@ -21,13 +21,18 @@ def test_accuracy_on_the_test_split(name, least, test_split):
 
 def test_quickdraw345_knows_every_class(real_data):
     result = sx.evaluate(sx.read_set(real_data / "quickdraw/test", per_class=10), "quickdraw345")
-    assert result.count == 3450 and result.accuracy >= 0.7
+    assert result.count == 3450 and result.accuracy >= 0.78
 
 
 def test_recoveries_that_start_unsure_end_confident(test_split):
     results = sx.explain(test_split[::60])
     confidence = np.array([result.part(sx.Trajectory).confidence[0, [0, -1]] for result in results])
     assert (confidence[confidence[:, 0] < 0.5, 1] > 0.5).mean() >= 0.95
+
+
+def test_recoveries_are_readable_and_near_the_drawing(test_split):
+    (score,) = sx.score(test_split, ["quickdraw30"], ["sli"], ["readability"], limit=60, strokes=(3, 14)).scores
+    assert score.value >= 0.85 and score.figures["distance"] < 0.28
 
 
 def test_raw_and_simplified_drawings_agree(real_data):

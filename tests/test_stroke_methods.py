@@ -25,8 +25,23 @@ def test_recovery_never_sees_the_drawn_locations(name, init):
 def test_every_restart_of_a_transfer_starts_from_the_drawing_and_goes_its_own_way():
     sketch = sx.examples()[0]
     run = trajectory(sketch, target="apple", steps=2)
-    assert (run.locations[:, 0] == sketch.locations).all() and np.ptp(run.confidence[:, 0]) == 0
+    assert (run.locations[:, 0] == sketch.locations).all() and np.ptp(run.confidence[:, 0]) < 1e-6
     assert np.ptp(run.locations[:, -1], axis=0).max() > 0.1
+
+
+@pytest.mark.parametrize("name", ["small", "padded", "cnn", "wrapped-lstm"])
+def test_every_frame_of_a_transfer_has_the_models_own_confidence(name):
+    model, (sketch,) = small_model(name), random_sketches([6])
+    run = trajectory(sketch, "sli", model, target="sun", steps=30)
+    frames = [run.sketch_at(sketch, step, restart) for restart in range(3) for step in range(31)]
+    np.testing.assert_allclose(run.confidence.ravel(), sx.all_probabilities(model, frames)[:, 1], atol=1e-3)
+
+
+def test_a_transfer_sends_strokes_that_are_in_the_way_off_the_canvas():
+    flower = next(sketch for sketch in sx.examples() if sketch.label == "flower")
+    (alone,), (screened,) = (sx.explain(flower, target="snake", restarts=count) for count in (1, 8))
+    assert not alone.summary()["off_canvas"] and screened.summary()["off_canvas"]
+    assert screened.summary()["confidence"][-1] > alone.summary()["confidence"][-1]
 
 
 def test_the_seed_decides_the_run():
@@ -35,8 +50,8 @@ def test_the_seed_decides_the_run():
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "paper", "lookahead"])
-def test_every_optimizer_recovers_the_sun(optimizer):
-    run = trajectory(None, limit=1, optimizer=optimizer, restarts=2)
+def test_every_optimizer_recovers_the_bicycle(optimizer):
+    run = trajectory(sx.examples()[1], optimizer=optimizer, restarts=2)
     assert run.confidence[0, 0] < 0.5 < run.confidence[0, -1]
 
 

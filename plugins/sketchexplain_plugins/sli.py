@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 import sketchexplain as sx
+from sketchexplain_plugins.sli_starts import screened_starts
 
 START_SPREAD = 0.1
 # How far apart restarts put a stroke when its consistency has fallen to 1/e.
@@ -53,29 +54,52 @@ class StrokeLocationInversion(sx.Explainer):
 
     def explain(self, batch: sx.Batch) -> Iterator[list[Any]]:
         restarts, count = self.restarts or 1, len(batch.sketches)
-        starts = [self._starts(sketch, batch.rng(index)) for index, sketch in enumerate(batch.sketches)]
+        starts = self._starts(batch, restarts)
         copies = np.repeat(np.arange(count), restarts)
+        sketches, watched = batch.sketches[copies], np.column_stack([batch.targets, batch.source_classes])[copies]
         optimizer = sx.OPTIMIZERS[self.optimizer]
         runs = sx.invert_locations(
             batch.model,
-            batch.sketches[copies],
+            sketches,
             np.concatenate([start.reshape(-1, 2) for start in starts]),
-            np.column_stack([batch.targets, batch.source_classes])[copies],
+            watched,
             self.steps,
             optimizer if self.rate is None else partial(optimizer, rate=self.rate),
         )
+        if self.init != "random" and restarts > 1:
+            _lead_in(batch.model, sketches, watched, runs, [starts[index][0] for index in copies])
         for index in range(count):
-            first, *others = runs[index * restarts : (index + 1) * restarts]
-            for run in others if self.init != "random" else ():
-                # Step 0 is the start that was asked for, so a restart's nudge shows as part of its first step.
-                run.locations[0], run.log_probabilities[0] = first.locations[0], first.log_probabilities[0]
-            yield _finding([first, *others])
+            yield _finding(runs[index * restarts : (index + 1) * restarts])
 
-    def _starts(self, sketch: sx.Sketch, rng: np.random.Generator) -> np.ndarray:
-        starts = START_SPREAD * rng.standard_normal((self.restarts or 1, sketch.stroke_count, 2))
-        if self.init != "random":
-            starts[0] = 0  # the first start is exact; the others differ, or they would all end alike
-        return starts + sketch.locations if self.init == "drawn" else starts
+    def _starts(self, batch: sx.Batch, restarts: int) -> list[np.ndarray]:
+        """For each sketch, [restarts, strokes, 2]. The first is as asked; the others differ, or all would end alike."""
+        screened = screened_starts(batch, restarts - 1) if self.init == "drawn" and restarts > 1 else None
+        everyone = []
+        for index, sketch in enumerate(batch.sketches):
+            starts = START_SPREAD * batch.rng(index).standard_normal((restarts, sketch.stroke_count, 2))
+            if self.init != "random":
+                starts[0] = sketch.locations if self.init == "drawn" else 0
+            if screened:
+                starts[1:] = screened[index]
+            everyone.append(starts)
+        return everyone
+
+
+def _lead_in(
+    model: sx.LayoutModel,
+    sketches: sx.SketchSet,
+    watched: np.ndarray,
+    runs: list[sx.Descent],
+    origins: list[np.ndarray],
+) -> None:
+    """Makes each run set out from its origin and join its own path within a tenth of the steps, scored as shown."""
+    lead = max(1, len(runs[0].locations) // 10)
+    for run, origin in zip(runs, origins, strict=True):
+        run.locations[:lead] += np.linspace(1, 0, lead, endpoint=False)[:, None, None] * (origin - run.locations[0])
+        run.locations[0] = origin
+    layouts = np.concatenate([run.locations[:lead] for run in runs], axis=1)
+    for run, scores in zip(runs, sx.layout_scores(model, sketches, layouts, watched), strict=True):
+        run.log_probabilities[:lead] = scores
 
 
 def _finding(runs: list[sx.Descent]) -> list[Any]:

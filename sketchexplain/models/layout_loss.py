@@ -12,9 +12,9 @@ from sketchexplain.sketchset import SketchSet
 
 COPIED_SHARE = 1 / 3
 SCATTERED_SHARE, SPREAD_RANGE = 0.7, (0.1, 0.5)
-HALF_TRUST_DISTANCE, FADING_WEIGHT = 0.25, 0.15
+HALF_TRUST_DISTANCE, FADING_WEIGHT = 0.25, 0.8
 # Log-odds lost per unit of the strokes' mean distance, and the distance within which that slope eases to 0.
-SLOPE, SLOPE_ROUNDING = 10.0, 0.25
+SLOPE, SLOPE_ROUNDING = 22.0, 0.25
 READY_CONFIDENCE = 0.9
 
 
