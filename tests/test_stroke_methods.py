@@ -38,8 +38,7 @@ def test_every_frame_of_a_transfer_has_the_models_own_confidence(name):
 
 
 def test_a_transfer_sends_strokes_that_are_in_the_way_off_the_canvas():
-    flower = next(sketch for sketch in sx.examples() if sketch.label == "flower")
-    (alone,), (screened,) = (sx.explain(flower, target="snake", restarts=count) for count in (1, 8))
+    (alone,), (screened,) = (sx.explain(None, limit=1, target="spider", restarts=count) for count in (1, 8))
     assert not alone.summary()["off_canvas"] and screened.summary()["off_canvas"]
     assert screened.summary()["confidence"][-1] > alone.summary()["confidence"][-1]
 

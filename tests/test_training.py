@@ -74,7 +74,8 @@ def test_layout_training_makes_the_class_score_slope_towards_the_drawing(shapes)
     moves = torch.tensor(np.random.default_rng(0).normal(0, 0.3, suns.locations.shape)).float()
 
     def homeward(loss):
-        model = sx.train(shapes, "sketchxainet-small", loss, loss=loss, epochs=15, learning_rate=0.02, **TINY)
+        options = TINY | {"width": 32, "epochs": 20, "learning_rate": 0.02, "augment": False}
+        model = sx.train(shapes, "sketchxainet-small", loss, loss=loss, **options)
         locations = (torch.tensor(suns.locations) + moves).requires_grad_()
         model.layout_function(suns)(locations).log_softmax(1)[:, 1].sum().backward()
         return torch.cosine_similarity(locations.grad, -moves).mean()

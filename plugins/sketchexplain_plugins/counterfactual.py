@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import sketchexplain as sx
+from sketchexplain_plugins.screening import screened_starts
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 # The weight of distance against cross-entropy that suits a sketch is unknown, so each of these is tried.
 _DISTANCE_WEIGHTS = (0.0, 0.3, 1.0, 3.0)
+_FAR_STARTS = 4
 _FRAMES, _MOST_SENT_HOME = 24, 12
 _SMALLEST_LEAD = 1e-3
 
@@ -49,8 +51,22 @@ class Counterfactual(sx.Explainer):
         copies = np.repeat(np.arange(len(batch.sketches)), tries)
         sketches, watched = batch.sketches[copies], batch.targets[copies, None]
         runs = sx.invert_locations(batch.model, sketches, sketches.locations, watched, self.steps, _PenalisedAdam)
-        for index in range(len(batch.sketches)):
-            yield _finding(batch, index, runs[index * tries : (index + 1) * tries])
+        found = [runs[index * tries : (index + 1) * tries] for index in range(len(batch.sketches))]
+        flipped = [
+            any(target in run.prediction for run in own) for own, target in zip(found, batch.targets, strict=True)
+        ]
+        stuck = np.flatnonzero(np.logical_not(flipped))
+        for place, run in enumerate(_from_afar(batch, stuck, self.steps // 4) if len(stuck) else ()):
+            found[stuck[place // _FAR_STARTS]].append(run)
+        for index, own in enumerate(found):
+            yield _finding(batch, index, own)
+
+
+def _from_afar(batch: sx.Batch, stuck: np.ndarray, steps: int) -> list[sx.Descent]:
+    """Short runs from other arrangements, for sketches that have no flip near the drawing."""
+    starts = np.concatenate([own.reshape(-1, 2) for own in screened_starts(batch, stuck, _FAR_STARTS)])
+    copies = np.repeat(stuck, _FAR_STARTS)
+    return sx.invert_locations(batch.model, batch.sketches[copies], starts, batch.targets[copies, None], steps)
 
 
 def _finding(batch: sx.Batch, index: int, runs: list[sx.Descent]) -> list[Any]:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 import sketchexplain as sx
-from sketchexplain_plugins.sli_starts import screened_starts
+from sketchexplain_plugins.screening import screened_starts
 
 START_SPREAD = 0.1
 # How far apart restarts put a stroke when its consistency has fallen to 1/e.
@@ -73,7 +73,8 @@ class StrokeLocationInversion(sx.Explainer):
 
     def _starts(self, batch: sx.Batch, restarts: int) -> list[np.ndarray]:
         """For each sketch, [restarts, strokes, 2]. The first is as asked; the others differ, or all would end alike."""
-        screened = screened_starts(batch, restarts - 1) if self.init == "drawn" and restarts > 1 else None
+        screening = self.init == "drawn" and restarts > 1
+        screened = screened_starts(batch, np.arange(len(batch.sketches)), restarts - 1) if screening else None
         everyone = []
         for index, sketch in enumerate(batch.sketches):
             starts = START_SPREAD * batch.rng(index).standard_normal((restarts, sketch.stroke_count, 2))

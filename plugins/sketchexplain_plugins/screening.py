@@ -11,12 +11,12 @@ _OFF_CANVAS = 1.05
 _INK_WEIGHT = 0.5
 
 
-def screened_starts(batch: sx.Batch, count: int) -> list[np.ndarray]:
-    """For each sketch, [count, strokes, 2]: the random rearrangements that score highest for its target."""
-    tries, sketches = max(_CANDIDATES, 4 * count), batch.sketches
-    drawn = [_candidates(sketches[index : index + 1], batch.rng(index), tries) for index in range(len(sketches))]
+def screened_starts(batch: sx.Batch, members: np.ndarray, count: int) -> list[np.ndarray]:
+    """For each member, [count, strokes, 2]: the random rearrangements that score highest for its target."""
+    tries = max(_CANDIDATES, 4 * count)
+    drawn = [_candidates(batch.sketches[index : index + 1], batch.rng(index), tries) for index in members]
     everything = np.concatenate([layouts for layouts, _ in drawn], axis=1)
-    scores = sx.layout_scores(batch.model, sketches, everything, batch.targets[:, None])[..., 0]
+    scores = sx.layout_scores(batch.model, batch.sketches[members], everything, batch.targets[members, None])[..., 0]
     return [
         layouts[np.argsort(-score - _INK_WEIGHT * np.log(ink), kind="stable")[:count]]
         for (layouts, ink), score in zip(drawn, scores, strict=True)
