@@ -129,8 +129,9 @@ def layout_scores(
     scores = np.zeros((len(everything), len(layouts), watched.shape[1]), np.float32)
     for members, rows in _batches(model, everything):
         logits_at = _layout_function(model, everything[members])
-        logits = torch.stack([logits_at(each) for each in torch.tensor(layouts[:, rows]).float().to(model.device)], 1)
-        scores[members] = np.take_along_axis(logits.log_softmax(2).cpu().numpy(), watched[members, None], 2)
+        classes = torch.tensor(watched[members], device=model.device)
+        for place, layout in enumerate(torch.tensor(layouts[:, rows]).float().to(model.device)):
+            scores[members, place] = logits_at(layout).log_softmax(1).gather(1, classes).cpu().numpy()
     return scores
 
 
@@ -156,9 +157,8 @@ def _descend(
     steps: int,
     make_optimizer: Callable[[Strokes], Optimizer],
 ) -> list[Descent]:
-    low, high = batch.shape_boxes
-    parked = ((start + low > 1) | (start + high < -1)).any(1, keepdims=True)
-    bounds = np.where(parked, start, [-1 - low, 1 - high]).astype(np.float32)
+    parked = (start.clip(*batch.in_sight_bounds) != start).any(1, keepdims=True)
+    bounds = np.where(parked, start, batch.on_canvas_bounds).astype(np.float32)
     owners = ragged.owners(batch.stroke_counts)
     arrays = (start.astype(np.float32), owners, members[owners], *bounds)
     strokes = Strokes(*(torch.tensor(array, device=model.device) for array in arrays))

@@ -15,6 +15,7 @@ from sketchexplain.sketch import Sketch
 
 # `label` and `source` index the set's lists of names. `number` counts from 1 within a source, or is 0.
 RECORD = np.dtype([("label", "i4"), ("source", "i4"), ("number", "i4"), ("from_image", "?")])
+_CANVAS_EDGES = np.array([-1, 1], np.float32)[:, None, None]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -116,13 +117,17 @@ class SketchSet(Sequence[Sketch]):
         return np.diff(self.stroke_ends, prepend=-1)
 
     @cached_property
+    def stroke_firsts(self) -> np.ndarray:
+        return self.stroke_ends - self.stroke_lengths + 1
+
+    @cached_property
     def stroke_counts(self) -> np.ndarray:
         return np.diff(np.searchsorted(self.stroke_ends, self.offsets))
 
     @property
     def locations(self) -> np.ndarray:
         """The first point of every stroke of every sketch: [strokes, 2]."""
-        return self.points[self.stroke_ends - self.stroke_lengths + 1]
+        return self.points[self.stroke_firsts]
 
     @property
     def shapes(self) -> np.ndarray:
@@ -132,8 +137,28 @@ class SketchSet(Sequence[Sketch]):
     @cached_property
     def shape_boxes(self) -> np.ndarray:
         """The least and the greatest corner of each stroke's shape: [2, strokes, 2]."""
-        shapes, firsts = self.shapes, self.stroke_ends - self.stroke_lengths + 1
+        shapes, firsts = self.shapes, self.stroke_firsts
         return np.stack([np.minimum.reduceat(shapes, firsts), np.maximum.reduceat(shapes, firsts)])
+
+    @property
+    def on_canvas_bounds(self) -> np.ndarray:
+        """The least and the greatest location at which all of each stroke is on the canvas: [2, strokes, 2]."""
+        return _CANVAS_EDGES - self.shape_boxes
+
+    @property
+    def in_sight_bounds(self) -> np.ndarray:
+        """The same, for some of the stroke's box."""
+        return _CANVAS_EDGES - self.shape_boxes[::-1]
+
+    def moved_to(self, locations: np.ndarray) -> SketchSet:
+        """The same shapes at other `locations` [strokes, 2]."""
+        return replace(self, points=self.shapes + np.repeat(locations.astype(np.float32), self.stroke_lengths, axis=0))
+
+    def keeping(self, strokes: np.ndarray) -> SketchSet:
+        """Only the strokes where the mask is true, where they are."""
+        kept = np.repeat(strokes, self.stroke_lengths)
+        offsets = ragged.offsets_of(kept.astype(int))[self.offsets]
+        return replace(self, points=self.points[kept], pen_up=self.pen_up[kept], offsets=offsets)
 
     def class_numbers(self, classes: Sequence[str]) -> np.ndarray:
         """Each sketch's place in `classes`, or -1 where its label is not among them."""

@@ -9,6 +9,7 @@ from helpers import small_model
 
 import sketchexplain as sx
 from sketchexplain.metrics.hi import HeatmapInterpretability
+from sketchexplain.metrics.judge import judge_for
 
 TABLE_2 = {
     "vgg": ((0.875, 0.902, 0.158, 0.156), 0.001),
@@ -78,6 +79,14 @@ def test_a_heatmap_of_any_size_converts_to_stroke_scores():
 def test_a_method_that_ignores_the_weights_fails_the_sanity_check():
     board = sx.score(sx.examples(), ["quickdraw30-cnn"], [LeftHalf, "grad-cam"], ["sanity"])
     assert board.scores[0].value == pytest.approx(1) and board.scores[1].value < 0.9
+
+
+def test_a_teacher_does_not_judge_its_pupil():
+    pupil = sx.load_model()
+    pupil.info.training["teacher"] = "quickdraw30-cnn"
+    assert judge_for(pupil, None).info.name == "quickdraw30-bagnet"
+    with pytest.raises(sx.SketchExplainError, match="nor can its teacher"):
+        judge_for(pupil, "quickdraw30-cnn")
 
 
 def test_no_model_judges_itself():

@@ -93,6 +93,25 @@ def test_the_written_out_gradient_is_autograds(name, counts):
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_sketches_that_share_bins_get_the_logits_and_gradients_that_they_get_alone(seed):
+    model = sx.build_model("sketchxainet-small", CLASSES, {"width": 16, "depth": 2, "heads": 2})
+    model.network.requires_grad_(False)
+    sketches = sx.SketchSet.of(random_sketches(np.random.default_rng(seed).geometric(0.2, 70), seed))
+    packing = model.network.plan(sketches.stroke_counts).packing
+    assert packing.binned > 35 and len(packing.rows) - packing.spare == (sketches.stroke_counts + 1).sum()
+
+    def measured(some):
+        locations = torch.tensor(some.locations, requires_grad=True)
+        presence = torch.full((len(locations),), 0.7, requires_grad=True)
+        logits = model.layout_function(some)(locations) + model.presence_function(some)(presence)
+        return logits, *torch.autograd.grad(logits[:, 0].sum(), (locations, presence))
+
+    alone = zip(*map(measured, sketches.batches(1)), strict=True)
+    for together, apart in zip(measured(sketches), alone, strict=True):
+        assert torch.allclose(together, torch.cat(apart), atol=1e-5)
+
+
 def test_a_stroke_counts_until_it_is_wholly_off_the_canvas():
     model, (sketch,) = small_model("small"), random_sketches([5])
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import ARCHITECTURES, CLASSES, random_sketches, small_model
+from helpers import ARCHITECTURES, CLASSES, random_sketches, same_drawing, small_model
 
 import sketchexplain as sx
 from sketchexplain.errors import refuse
@@ -81,6 +81,44 @@ def test_layout_training_makes_the_class_score_slope_towards_the_drawing(shapes)
         return torch.cosine_similarity(locations.grad, -moves).mean()
 
     assert homeward("layout") > homeward("plain") + 0.2
+
+
+def test_a_pupil_sees_parts_of_sketches_as_its_teacher_does(shapes):
+    teacher = sx.train(shapes, "cnn-small", "teacher", classes=CLASSES[::-1], width=8, image_size=16, batch_size=16)
+    suns = sx.read_set(shapes, ["sun"])
+    parts = suns.keeping(np.tile([False, True, True, False, True], len(suns)))
+    seen = sx.all_probabilities(teacher, parts)[:, [teacher.classes.index(name) for name in CLASSES]]
+
+    def disagreement(out, **more):
+        options = TINY | {"width": 32, "epochs": 20, "learning_rate": 0.02, "augment": False}
+        pupil = sx.train(shapes, "sketchxainet-small", out, **options, **more)
+        return np.abs(sx.all_probabilities(pupil, parts) - seen).sum(1).mean()
+
+    assert disagreement("taught", teacher="teacher") < 0.8 * disagreement("alone")
+
+
+@pytest.mark.parametrize(
+    ("architecture", "options", "cause"),
+    [
+        ("sketchxainet-small", {"teacher": "quickdraw30-cnn"}, "lacks 'ring'"),
+        ("sketchxainet-small", {"teacher": "quickdraw30"}, "must be a raster model"),
+        ("sketchxainet-small", {"teacher": "quickdraw30-cnn", "loss": "plain"}, "--loss layout"),
+        ("cnn-small", {"teacher": "quickdraw30-cnn"}, "needs a SketchXAINet"),
+    ],
+)
+def test_an_unfit_teacher_is_refused_before_anything_is_written(architecture, options, cause, shapes):
+    with pytest.raises(sx.SketchExplainError, match=cause):
+        sx.train(shapes, architecture, "out", **options)
+    assert not Path("out").exists()
+
+
+def test_a_set_moves_and_drops_strokes_as_its_sketches_do():
+    rng, sketches = np.random.default_rng(0), random_sketches([1, 5, 3, 9])
+    masks = [(rng.random(each.stroke_count) < 0.5) | (np.arange(each.stroke_count) == 0) for each in sketches]
+    places = [rng.random((mask.sum(), 2)) for mask in masks]
+    together = sx.SketchSet.of(sketches).keeping(np.concatenate(masks)).moved_to(np.concatenate(places))
+    for ours, sketch, mask, place in zip(together, sketches, masks, places, strict=True):
+        assert same_drawing(ours, sketch.keeping(mask).moved_to(place))
 
 
 def test_muon_steps_as_torchs_own_does():

@@ -13,6 +13,8 @@ _INK_WEIGHT = 0.5
 
 def screened_starts(batch: sx.Batch, members: np.ndarray, count: int) -> list[np.ndarray]:
     """For each member, [count, strokes, 2]: the random rearrangements that score highest for its target."""
+    if not count:
+        return [np.zeros((0, strokes, 2)) for strokes in batch.sketches.stroke_counts[members]]
     tries = max(_CANDIDATES, 4 * count)
     drawn = [_candidates(batch.sketches[index : index + 1], batch.rng(index), tries) for index in members]
     everything = np.concatenate([layouts for layouts, _ in drawn], axis=1)

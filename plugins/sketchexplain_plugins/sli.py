@@ -67,22 +67,22 @@ class StrokeLocationInversion(sx.Explainer):
             optimizer if self.rate is None else partial(optimizer, rate=self.rate),
         )
         if self.init != "random" and restarts > 1:
-            _lead_in(batch.model, sketches, watched, runs, [starts[index][0] for index in copies])
+            later = np.flatnonzero(np.arange(len(runs)) % restarts)
+            origins = [starts[index][0] for index in copies[later]]
+            _lead_in(batch.model, sketches[later], watched[later], [runs[place] for place in later], origins)
         for index in range(count):
             yield _finding(runs[index * restarts : (index + 1) * restarts])
 
     def _starts(self, batch: sx.Batch, restarts: int) -> list[np.ndarray]:
         """For each sketch, [restarts, strokes, 2]. The first is as asked; the others differ, or all would end alike."""
-        screening = self.init == "drawn" and restarts > 1
-        screened = screened_starts(batch, np.arange(len(batch.sketches)), restarts - 1) if screening else None
+        if self.init == "drawn":
+            others = screened_starts(batch, np.arange(len(batch.sketches)), restarts - 1)
+            return [np.stack([sketch.locations, *own]) for sketch, own in zip(batch.sketches, others, strict=True)]
         everyone = []
-        for index, sketch in enumerate(batch.sketches):
-            starts = START_SPREAD * batch.rng(index).standard_normal((restarts, sketch.stroke_count, 2))
-            if self.init != "random":
-                starts[0] = sketch.locations if self.init == "drawn" else 0
-            if screened:
-                starts[1:] = screened[index]
-            everyone.append(starts)
+        for index, count in enumerate(batch.sketches.stroke_counts):
+            everyone.append(START_SPREAD * batch.rng(index).standard_normal((restarts, count, 2)))
+            if self.init == "centre":
+                everyone[-1][0] = 0
         return everyone
 
 

@@ -12,15 +12,19 @@ _SECOND_JUDGE = "quickdraw30-bagnet"
 
 
 def judge_for(model: Classifier, wanted: Classifier | PathLike | None) -> Classifier:
+    """A model that is neither `model` nor its teacher, whose own mistakes it would share."""
+    teacher = model.info.training.get("teacher")
     for candidate in [DEFAULT_RASTER_MODEL, _SECOND_JUDGE] if wanted is None else [wanted]:
         judge = as_model(candidate)
-        if not _same_weights(judge, model):
+        if judge.info.name != teacher and not _same_weights(judge, model):
             if max(class_numbers(list(model.classes), judge.classes)) < 0:
                 raise SketchExplainError(
                     f"the judge {judge.info.name} knows no class of {model.info.name}; give --judge"
                 )
             return judge
-    raise SketchExplainError(f"{model.info.name} cannot judge itself; choose another --judge")
+    raise SketchExplainError(
+        f"{model.info.name} cannot judge itself, nor can its teacher judge it; choose another --judge"
+    )
 
 
 def _same_weights(one: Classifier, other: Classifier) -> bool:

@@ -13,7 +13,7 @@ from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from sketchexplain.models.bagnet import BagNet, Bottleneck
-from sketchexplain.models.linear import linear
+from sketchexplain.models.linear import ROW_MULTIPLE, linear
 from sketchexplain.models.patches import padded_for_patches
 
 _TILE_ROWS = 2048
@@ -52,7 +52,12 @@ def _neighbourhoods(index: Tensor, kernel: int, dilation: int) -> tuple[Tensor, 
     span = (kernel - 1) * dilation + 1
     under = index.unfold(0, span, 1).unfold(1, span, 1)[..., ::dilation, ::dilation].flatten(2)
     active = under.any(2)
-    return _numbered(active), functional.pad(under[active], (0, 0, 1, 0))
+    return _numbered(active), _rounded_up(functional.pad(under[active], (0, 0, 1, 0)))
+
+
+def _rounded_up(indices: Tensor) -> Tensor:
+    """With blank rows added, up to a count that is quick to multiply."""
+    return torch.cat([indices, indices.new_zeros(-len(indices) % ROW_MULTIPLE, *indices.shape[1:])])
 
 
 def _folded(convolution: nn.Conv2d, norm: nn.BatchNorm2d) -> Layer:
@@ -79,7 +84,9 @@ class _Stage:
         outputs = []
         for tile in neighbours.split(_TILE_ROWS):
             x = widen(mix(narrowed.index_select(0, tile.flatten()).view(len(tile), -1)).relu_())
-            x = x.add_(self.shortcut(rows.index_select(0, tile[:, 0]))).relu_()
+            # Many positions that see ink have blank paper under their corner, and share one shortcut.
+            corners, places = tile[:, 0].unique(return_inverse=True)
+            x = x.add_(self.shortcut(rows.index_select(0, _rounded_up(corners))).index_select(0, places)).relu_()
             for first, second, third in rest:
                 x = third(second(first(x).relu_()).relu_()).add_(x).relu_()
             outputs.append(x if head is None else x @ head)

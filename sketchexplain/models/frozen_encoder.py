@@ -13,7 +13,8 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
-from sketchexplain.models.transformer import Block, Packing, Probe
+from sketchexplain.models.packing import Packing, own_sequence_mask
+from sketchexplain.models.transformer import Block, Probe
 
 FEW_TOKENS = 100
 # A step's output, and the function that takes the output's gradient to the input's.
@@ -26,8 +27,8 @@ _softmax_backward = torch.ops.aten._softmax_backward_data.default
 class FrozenEncoder:
     def __init__(self, blocks: Iterable[Any], packing: Packing) -> None:
         self.blocks = [_FrozenBlock(block) for block in blocks]
-        sequences = [torch.ones(length, length) for count, length in packing.groups for _ in range(count)]
-        self.own_sequence = torch.block_diag(*sequences).log().to(packing.rows.device)
+        leads = torch.zeros_like(packing.rows).index_fill_(0, packing.leading_rows, 1)
+        self.own_sequence = own_sequence_mask(leads.cumsum(0))
 
     def __call__(self, x: Tensor, packing: Packing, probe: Probe) -> Tensor:
         bias = self.own_sequence if probe.key_bias is None else self.own_sequence + probe.key_bias

@@ -8,6 +8,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from sketchexplain import ragged
 from sketchexplain.models.sketchxainet import SketchXAINet
+from sketchexplain.models.teacher import Teacher
 from sketchexplain.sketchset import SketchSet
 
 COPIED_SHARE = 1 / 3
@@ -18,11 +19,14 @@ SLOPE, SLOPE_ROUNDING = 22.0, 0.25
 READY_CONFIDENCE = 0.9
 
 
-def layout_loss(network: SketchXAINet, batch: SketchSet, labels: Tensor, rng: np.random.Generator) -> Tensor:
+def layout_loss(
+    network: SketchXAINet, batch: SketchSet, labels: Tensor, rng: np.random.Generator, teacher: Teacher | None = None
+) -> Tensor:
     """The batch's cross-entropy, and two terms on displaced copies of its first sketches.
 
     A copy's label fades to uniform with its displacement, and its class's log-odds should slope up towards
     the drawn layout. Confidence alone levels off among many layouts; the slope gives them one summit.
+    A teacher labels the copies in place of the true class, and gives a third term on the other sketches.
     """
     shapes = network.encode_shapes(batch)
     drawn = torch.tensor(batch.locations, device=labels.device)
@@ -42,14 +46,19 @@ def layout_loss(network: SketchXAINet, batch: SketchSet, labels: Tensor, rng: np
 
     mean_square = torch.zeros_like(counts).index_add_(0, sketch, squares) / counts
     trust = (-0.7 * mean_square / HALF_TRUST_DISTANCE**2).exp()
-    fading = functional.cross_entropy(logits, trust * true + (1 - trust) / logits.shape[1])
+    seen = teacher.logits(copies.moved_to(locations.detach().cpu().numpy())).softmax(1) if teacher else true.float()
+    lost = seen * true * (1 - trust)
+    fading = functional.cross_entropy(logits, seen - lost + lost.mean(1, keepdim=True))
 
     log_odds = logits[true] - logits.masked_fill(true, -torch.inf).logsumexp(1)
     (slope,) = torch.autograd.grad(log_odds.sum(), locations, create_graph=True, materialize_grads=True)
     error = slope * counts[sketch] / SLOPE - homeward / (squares + SLOPE_ROUNDING**2).sqrt()
     # The slope's gradient is noisy and would slow early learning, so it comes in as the classes are learnt.
     readiness = (plain.detach().neg().exp().mean() / READY_CONFIDENCE).clamp(max=1) ** 4
-    return plain.mean() + FADING_WEIGHT * fading + readiness * error.square().sum(1).mean()
+    loss = plain.mean() + FADING_WEIGHT * fading + readiness * error.square().sum(1).mean()
+    if teacher and len(others := batch[len(copies) :]):
+        loss = loss + teacher.imitation_loss(network, others, shapes[len(locations) :], rng)
+    return loss
 
 
 def _displaced(copies: SketchSet, rng: np.random.Generator) -> np.ndarray:

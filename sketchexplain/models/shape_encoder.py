@@ -29,8 +29,7 @@ class ShapeEncoder(nn.Module):
 
     def forward(self, sketches: SketchSet) -> Tensor:
         device = next(self.parameters()).device
-        lengths = sketches.stroke_lengths
-        firsts = sketches.stroke_ends - lengths + 1
+        lengths, firsts = sketches.stroke_lengths, sketches.stroke_firsts
         offsets = np.diff(sketches.points, axis=0, prepend=sketches.points[:1]) * self.offset_scale
         offsets[firsts] = 0
         rows = np.column_stack([offsets, ~sketches.pen_up, sketches.pen_up]).astype(np.float32)

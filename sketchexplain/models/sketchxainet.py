@@ -12,8 +12,9 @@ from torch.nn import functional
 from sketchexplain import ragged
 from sketchexplain.errors import SketchExplainError
 from sketchexplain.geometry import resample
+from sketchexplain.models.packing import Packing
 from sketchexplain.models.shape_encoder import ShapeEncoder
-from sketchexplain.models.transformer import Block, Packing, Probe, dropout
+from sketchexplain.models.transformer import Block, Probe, dropout
 from sketchexplain.options import option
 from sketchexplain.sketchset import SketchSet
 
@@ -71,7 +72,7 @@ class StrokePlan:
 
     order: Tensor
     packing: Packing
-    in_sight: tuple[Tensor, Tensor] | None  # the least and greatest locations at which each stroke is seen
+    in_sight: Tensor | None  # the least and greatest locations at which each stroke is seen
 
 
 class SketchXAINet(nn.Module):
@@ -110,19 +111,21 @@ class SketchXAINet(nn.Module):
     def sequence_lengths(self, stroke_counts: np.ndarray) -> np.ndarray:
         return 1 + (np.full_like(stroke_counts, self.settings.max_strokes) if self.settings.padded else stroke_counts)
 
-    def plan(self, stroke_counts: np.ndarray, shape_boxes: np.ndarray | None = None) -> StrokePlan:
+    def plan(
+        self, stroke_counts: np.ndarray, in_sight_bounds: np.ndarray | None = None, bins: bool = True
+    ) -> StrokePlan:
         """The table of tokens is [CLS], then the strokes, then one padding token per place if padded.
 
-        Without `shape_boxes`, every stroke is taken to be on the canvas.
+        Without `in_sight_bounds`, every stroke is taken to be on the canvas.
         """
         lengths = self.sequence_lengths(stroke_counts)
         place, sketch = ragged.ranges(0, lengths), ragged.owners(lengths)
         offsets = ragged.offsets_of(stroke_counts)
         rows = place + np.where(place <= stroke_counts[sketch], offsets[sketch], offsets[-1])
-        packing = Packing.of(np.where(place == 0, 0, rows), lengths, self.cls.device)
+        packing = Packing.of(np.where(place == 0, 0, rows), lengths, self.cls.device, bins)
         in_sight = None
-        if self.settings.canvas_only and self.location and shape_boxes is not None:
-            in_sight = self.cls.new_tensor(-1 - shape_boxes[1]), self.cls.new_tensor(1 - shape_boxes[0])
+        if self.settings.canvas_only and self.location and in_sight_bounds is not None:
+            in_sight = self.cls.new_tensor(in_sight_bounds)
         return StrokePlan(torch.as_tensor(ragged.ranges(0, stroke_counts), device=self.cls.device), packing, in_sight)
 
     def tokens(self, shapes: Tensor, locations: Tensor, order: Tensor) -> Tensor:
@@ -147,7 +150,7 @@ class SketchXAINet(nn.Module):
     ) -> Tensor:
         """Logits. `presence` scales the attention paid to each stroke, so that 0 hides it."""
         order = plan.order
-        if plan.in_sight and not (seen := (locations.clamp(*plan.in_sight) == locations).all(1)).all():
+        if plan.in_sight is not None and not (seen := (locations.clamp(*plan.in_sight) == locations).all(1)).all():
             presence = seen.float() if presence is None else presence * seen
             seen_before = seen.cumsum(0) - seen.long()
             order = seen_before - seen_before[torch.arange(len(order), device=order.device) - order]

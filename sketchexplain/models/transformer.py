@@ -1,48 +1,13 @@
 """A pre-norm ViT encoder over sequences of different lengths, stored end to end without padding."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sketchexplain import ragged
-from sketchexplain.models.linear import MANY_ROWS, ROW_MULTIPLE, linear
-
-
-@dataclass(frozen=True)
-class Packing:
-    """Where tokens go so that sequences of one length lie side by side, each led by its [CLS]."""
-
-    rows: Tensor  # for each packed row, its row in the table of tokens
-    groups: list[tuple[int, int]]  # (sequences, length)
-    spare: int  # rows after the last group, which round their number up
-    leading_rows: Tensor
-    restore: Tensor  # packed order back to the caller's
-
-    @classmethod
-    def of(cls, table_rows: np.ndarray, lengths: np.ndarray, device: torch.device) -> "Packing":
-        """`table_rows` lists the tokens of each sequence in turn; `lengths` counts them."""
-        order = np.argsort(lengths, kind="stable")
-        rows = table_rows[ragged.ranges(ragged.offsets_of(lengths)[order], lengths[order])]
-        spare = -len(rows) % ROW_MULTIPLE if len(rows) >= MANY_ROWS else 0
-        sizes, counts = np.unique(lengths, return_counts=True)
-        return cls(
-            torch.as_tensor(np.pad(rows, (0, spare)), device=device),
-            list(zip(counts.tolist(), sizes.tolist(), strict=True)),
-            spare,
-            torch.as_tensor(ragged.offsets_of(lengths[order])[:-1], device=device),
-            torch.as_tensor(np.argsort(order), device=device),
-        )
-
-    def split(self, rows: Tensor | None) -> Sequence[Any]:
-        """Each group's part of the packed rows."""
-        if rows is None or (len(self.groups) == 1 and not self.spare):
-            return [rows] * len(self.groups)
-        return rows.split_with_sizes([*(count * length for count, length in self.groups), self.spare])[:-1]
+from sketchexplain.models.linear import linear
+from sketchexplain.models.packing import Packing
 
 
 def dropout(x: Tensor, share: float) -> Tensor:
@@ -63,7 +28,7 @@ class Probe:
     """Optional ways into attention, for explainers."""
 
     key_bias: Tensor | None = None  # per packed row, added to every score for that key
-    weights: list[Tensor] | None = None  # gains [sequences, heads, length, length] for each layer and group
+    weights: list[Tensor] | None = None  # gains [runs, heads, length, length] for each layer and group
 
 
 class Block(nn.Module):
@@ -90,15 +55,21 @@ class Block(nn.Module):
         pieces = packing.split(qkv.float() if qkv.is_cpu else qkv)
         outputs = []
         with torch.autocast("cpu", enabled=False):
-            for (count, length), piece, bias in zip(packing.groups, pieces, packing.split(probe.key_bias), strict=True):
-                heads = piece.view(count, length, 3, self.heads, -1).unbind(2)
+            for group, piece, bias in zip(packing.groups, pieces, packing.split(probe.key_bias), strict=True):
+                heads = piece.view(group.count, group.length, 3, self.heads, -1).unbind(2)
                 query, key, value = (head.transpose(1, 2) for head in heads)
-                bias = None if bias is None else bias.view(count, 1, 1, length)
+                bias = None if bias is None else bias.view(group.count, 1, 1, group.length)
+                if group.mask is not None:
+                    bias = group.mask if bias is None else group.mask + bias
                 if probe.weights is not None:
                     scores = query @ key.mT * query.shape[-1] ** -0.5
                     probe.weights.append((scores if bias is None else scores + bias).softmax(-1))
-                mixed = functional.scaled_dot_product_attention(query[:, :, :1] if last else query, key, value, bias)
+                if last and group.mask is None:
+                    query = query[:, :, :1]
+                mixed = functional.scaled_dot_product_attention(query, key, value, bias)
                 outputs.append(mixed.transpose(1, 2).reshape(-1, self.proj.in_features))
+        if last and packing.binned:
+            outputs[0] = outputs[0].index_select(0, packing.leading_rows[: packing.binned])
         if packing.spare and not last:
             outputs.append(outputs[0].new_zeros(packing.spare, self.proj.in_features))
         return outputs[0] if len(outputs) == 1 else torch.cat(outputs)

@@ -17,6 +17,7 @@ from sketchexplain.models.frozen_encoder import FEW_TOKENS, FrozenEncoder
 from sketchexplain.models.layout_loss import layout_loss
 from sketchexplain.models.protocols import ModelInfo
 from sketchexplain.models.sketchxainet import SketchXAINet, StrokePlan, VectorSettings
+from sketchexplain.models.teacher import Teacher
 from sketchexplain.sketch import Sketch
 from sketchexplain.sketchset import SketchSet
 
@@ -42,9 +43,11 @@ class VectorClassifier(TrainableModel):
         with evaluating(self.network) if self.network.training else nullcontext():
             return self.network(*inputs, **probes)
 
-    def training_loss(self, batch: SketchSet, labels: Tensor, loss: str, rng: np.random.Generator) -> Tensor:
+    def training_loss(
+        self, batch: SketchSet, labels: Tensor, loss: str, rng: np.random.Generator, teacher: Teacher | None = None
+    ) -> Tensor:
         if loss == "layout":
-            return layout_loss(self.network, batch, labels, rng)
+            return layout_loss(self.network, batch, labels, rng, teacher)
         shapes, plan = self.network.encode_shapes(batch), self.network.plan(batch.stroke_counts)
         return functional.cross_entropy(self.network(shapes, self.tensor(batch.locations), plan), labels)
 
@@ -58,10 +61,10 @@ class VectorClassifier(TrainableModel):
     def shape_embeddings(self, sketches: Sequence[Sketch]) -> Tensor:
         return self.network.encode_shapes(SketchSet.of(sketches))
 
-    def _encoded(self, sketches: Sequence[Sketch]) -> tuple[Tensor, Tensor, StrokePlan]:
+    def _encoded(self, sketches: Sequence[Sketch], bins: bool = True) -> tuple[Tensor, Tensor, StrokePlan]:
         # The LSTM runs once, and needs no backward pass, which cuDNN would refuse in evaluation mode.
         batch = accepted_set(self, sketches)
-        plan = self.network.plan(batch.stroke_counts, batch.shape_boxes)
+        plan = self.network.plan(batch.stroke_counts, batch.in_sight_bounds, bins)
         return self.shape_embeddings(batch), self.tensor(batch.locations), plan
 
     def layout_function(self, sketches: Sequence[Sketch]) -> Callable[[Tensor], Tensor]:
@@ -91,13 +94,13 @@ class VectorClassifier(TrainableModel):
         for members in ragged.filling(self._capacity(counts)):
             subset, stroke = kept[members].nonzero()
             rows = firsts[members][subset] + stroke
-            plan = self.network.plan(counts[members], batch.shape_boxes[:, rows])
+            plan = self.network.plan(counts[members], batch.in_sight_bounds[:, rows])
             logits[members] = self._run(shapes[rows], locations[rows], plan)
         return logits
 
     @torch.no_grad()
     def stroke_attention(self, sketches: Sequence[Sketch]) -> list[Tensor]:
-        shapes, locations, plan = self._encoded(sketches)
+        shapes, locations, plan = self._encoded(sketches, bins=False)
         weights: list[Tensor] = []
         self._run(shapes, locations, plan, attention=weights)
         groups = len(plan.packing.groups)

@@ -13,6 +13,7 @@ class TrainingPlan:
     max_steps: int | None = option(None, "Shorten the run, and its schedule, to N steps.", minimum=1)
     batch_size: int = option(128, "Sketches in a step, over all processes.", minimum=2)
     loss: Literal["layout", "plain"] | None = option(None, "Layout-aware (SketchXAINet's default) or plain.")
+    teacher: str | None = option(None, "A raster model that labels rearranged copies, for the layout-aware loss.")
     optimizer: Literal["adamw", "muon"] | None = option(None, "Each architecture has its default.")
     learning_rate: float | None = option(None, "Peak rate; each architecture has its default.", minimum=0)
     init: str | None = option(None, "Start from a model, a state dict file, or timm:NAME for ImageNet weights.")

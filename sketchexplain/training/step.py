@@ -7,8 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from sketchexplain import distributed
+from sketchexplain.errors import SketchExplainError
 from sketchexplain.models.architecture import TrainableModel, find_architecture
 from sketchexplain.models.device import has_fast_bfloat16, seeded
+from sketchexplain.models.loading import load_model
+from sketchexplain.models.teacher import Teacher
 from sketchexplain.options import configured
 from sketchexplain.sketchset import SketchSet
 from sketchexplain.training.augment import distorted, redrawn
@@ -21,18 +24,25 @@ _WARMUP_SHARE = 0.04
 class _Objective(nn.Module):
     """The loss as a module's `forward`, which is what DDP watches."""
 
-    def __init__(self, model: TrainableModel, loss: str) -> None:
+    def __init__(self, model: TrainableModel, plan: TrainingPlan) -> None:
         super().__init__()
-        self.network, self.model, self.loss = model.network, model, loss
+        self.network, self.model, self.loss = model.network, model, str(plan.loss)
+        self.taught = {"teacher": teacher_of(model, plan)} if plan.teacher else {}
 
     def forward(self, batch: SketchSet, labels: Tensor, rng: np.random.Generator) -> Tensor:
-        return self.model.training_loss(batch, labels, self.loss, rng)
+        return self.model.training_loss(batch, labels, self.loss, rng, **self.taught)
 
 
 def with_defaults(plan: TrainingPlan, model: TrainableModel) -> TrainingPlan:
     """The plan with the model's own loss and optimiser where it names none."""
     optimizer = plan.optimizer or find_architecture(model.architecture).optimizer
     return configured(plan, {"loss": plan.loss or model.losses[0], "optimizer": optimizer}, "train")
+
+
+def teacher_of(model: TrainableModel, plan: TrainingPlan) -> Teacher:
+    if plan.loss != "layout":
+        raise SketchExplainError("--teacher needs a SketchXAINet with --loss layout")
+    return Teacher(load_model(str(plan.teacher), model.device), model.classes)
 
 
 class Stepper:
@@ -44,7 +54,7 @@ class Stepper:
         self.weights = [weight for weight in model.network.parameters() if weight.requires_grad]
         self.optimizers = optimizers_for(model.network, str(plan.optimizer), architecture.weight_decay)
         self.mixed = plan.precision == "auto" and has_fast_bfloat16(model.device)
-        self.objective: nn.Module = _Objective(model, str(plan.loss))
+        self.objective: nn.Module = _Objective(model, plan)
         if distributed.size() > 1:
             self.objective = nn.parallel.DistributedDataParallel(self.objective, find_unused_parameters=True)
 

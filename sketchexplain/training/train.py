@@ -21,7 +21,7 @@ from sketchexplain.training.fit import fit
 from sketchexplain.training.initial import initial_model
 from sketchexplain.training.plan import TrainingPlan
 from sketchexplain.training.splits import Splits, folds, read_splits, with_held_out
-from sketchexplain.training.step import with_defaults
+from sketchexplain.training.step import teacher_of, with_defaults
 
 
 def train(
@@ -60,6 +60,8 @@ def train(
     if not plan.folds:
         splits = with_held_out(splits, "valid", plan.seed)
     plan = with_defaults(plan, model)
+    if plan.teacher:
+        teacher_of(model, plan)  # refuse a poor teacher before the folder is claimed
     prints = [f"{int(part.sum()):x}" for part in (splits.fingerprints[splits.rows], splits.valid.fingerprints())]
     run = {"architecture": architecture, "classes": splits.classes} | asdict(model.settings) | asdict(plan)
     claim_run(out, run | {"data": prints})
