@@ -3,7 +3,7 @@
 import os
 import sys
 import tempfile
-import time
+from collections import deque
 from functools import partial
 from pathlib import Path
 
@@ -17,21 +17,13 @@ from sketchexplain.parts.part import sketch_view
 from sketchexplain.registry import installed
 from sketchexplain_cli.web.app import create_app
 
-MANY, PATIENCE = 2000, 40
+MANY = 2000
 CONTROLS = ("random", "ink")
 
 
 def scribble(strokes):
     rng = np.random.default_rng(0)
     return sx.Sketch.from_strokes([rng.random(2) + 0.05 * rng.normal(size=(8, 2)).cumsum(0) for _ in range(strokes)])
-
-
-def _each_of_many(sketches, method, model):
-    """The time per sketch and the count, for up to MANY sketches or as many as are done once PATIENCE has passed."""
-    start, done = time.perf_counter(), 0
-    while done < MANY and time.perf_counter() - start < PATIENCE:
-        done += sum(1 for _ in sx.explain_each(sketches[done : done + 500], method, model))
-    return f"{duration((time.perf_counter() - start) / done)} ({done:,})"
 
 
 def methods(sketches, classes):
@@ -44,9 +36,10 @@ def methods(sketches, classes):
                 times = [duration(seconds(partial(run, scribble(strokes)))) for strokes in (2, 150)]
                 with tempfile.TemporaryDirectory() as folder:
                     saving = duration(seconds(partial(result.save, Path(folder, "result"))))
-                yield method.name, *times, _each_of_many(sketches, method, model), saving
+                many = seconds(partial(deque, sx.explain_each(sketches[:MANY], method, model), maxlen=0))
+                yield method.name, *times, duration(many / MANY), saving
 
-    print_table(("Method", "2 strokes", "150 strokes", "each of many (count)", "drawing and saving"), rows())
+    print_table(("Method", "2 strokes", "150 strokes", f"each of {MANY:,}", "drawing and saving"), rows())
 
 
 def checkpoint(sketches, folder):

@@ -25,18 +25,20 @@ stage quickdraw345-trunk $small --init "$out/quickdraw345-seed" --loss plain --m
 trunk="$out/quickdraw345-trunk"
 bundle quickdraw345 $small --init "$trunk" --loss plain --max-steps 1400 --batch-size 512 --learning-rate 1.5e-3 --seed 2
 
-# The last steps go without augmentation, so the models end on strokes in the order that people draw them.
-small="$small --batch-size 256"
-stage quickdraw30-main $small --init "$trunk" --epochs 4 --learning-rate 3e-3
-stage quickdraw30-clean $small --init "$out/quickdraw30-main" --no-augment --max-steps 300 --learning-rate 7e-4 --seed 1
-bundle quickdraw30 $small --init "$out/quickdraw30-clean" --no-augment --max-steps 250 --learning-rate 7e-4 --seed 2
-stage quickdraw30-plain-main $small --loss plain --init "$trunk" --epochs 4 --learning-rate 3e-3
-bundle quickdraw30-plain $small --loss plain --init "$out/quickdraw30-plain-main" --no-augment --max-steps 300 \
-    --learning-rate 5e-4 --seed 1
-
 bundle quickdraw30-cnn --arch cnn-small --epochs 3
 bundle quickdraw30-bagnet --arch bagnet33 --width 8 --depth 1 --image-size 72 --set line_width=1.5 \
     --epochs 3 --batch-size 64
+
+# The last steps go without augmentation, so the models end on strokes in the order that people draw them.
+small="$small --batch-size 256"
+taught="$small --teacher quickdraw30-bagnet"
+stage quickdraw30-main $small --init "$trunk" --epochs 5 --learning-rate 3e-3
+stage quickdraw30-taught $taught --init "$out/quickdraw30-main" --epochs 4 --learning-rate 2.5e-3 --seed 3
+stage quickdraw30-settled $taught --init "$out/quickdraw30-taught" --epochs 1 --learning-rate 1.2e-3 --seed 5
+bundle quickdraw30 $taught --init "$out/quickdraw30-settled" --no-augment --epochs 1 --learning-rate 6e-4 --seed 6
+stage quickdraw30-plain-main $small --loss plain --init "$trunk" --epochs 4 --learning-rate 3e-3
+bundle quickdraw30-plain $small --loss plain --init "$out/quickdraw30-plain-main" --no-augment --max-steps 300 \
+    --learning-rate 5e-4 --seed 1
 
 sketchexplain analyze primitives "$data" --strokes 8000 --out "$out/primitives"
 cp "$out/primitives/primitives-100.json" "$bundled/primitives.json"

@@ -78,7 +78,7 @@ def _finding(batch: sx.Batch, index: int, runs: list[sx.Descent]) -> list[Any]:
     else:
         move = moves[np.concatenate([run.log_probabilities[:, 0] for run in runs]).argmax()]
     path = np.linspace(0, 1, _FRAMES + 1)[:, None, None] * move
-    probabilities = _probabilities(batch.model, sketch, path)
+    probabilities = sx.all_probabilities(batch.model, [sketch.moved_to(sketch.locations + step) for step in path])
     reached = bool(probabilities[-1].argmax() == target)
     confidence, source_confidence = (
         probabilities[None, :, target],
@@ -97,17 +97,21 @@ def _finding(batch: sx.Batch, index: int, runs: list[sx.Descent]) -> list[Any]:
     return finding
 
 
-def _trimmed(model: sx.Classifier, sketch: sx.Sketch, target: int, move: np.ndarray) -> np.ndarray:
+def _trimmed(model: sx.LayoutModel, sketch: sx.Sketch, target: int, move: np.ndarray) -> np.ndarray:
     """Shortens the move, as a whole or by sending one stroke home, for as long as the target still wins."""
+    import torch
+
     count = len(move)
     whole = np.outer([0.5, 0.7, 0.85, 0.95], np.ones(count))
-    for _ in range(min(count, _MOST_SENT_HOME) + len(whole)):
+    tries = min(count, _MOST_SENT_HOME) + len(whole)
+    logits_at = torch.no_grad()(model.layout_function([sketch] * tries))
+    for _ in range(tries):
         farthest = np.argsort(-np.linalg.norm(move, axis=1), kind="stable")[:_MOST_SENT_HOME]
-        shrinkings = np.concatenate([np.arange(count) != farthest[:, None], whole])
-        candidates = shrinkings[:, :, None] * move
-        candidates = candidates[_length(candidates) < _length(move)]
-        probabilities = _probabilities(model, sketch, candidates)
+        candidates = np.concatenate([np.arange(count) != farthest[:, None], whole])[:, :, None] * move
+        layouts = torch.tensor(sketch.locations + candidates, dtype=torch.float32, device=model.device)
+        probabilities = logits_at(layouts.flatten(0, 1)).softmax(1).cpu().numpy()
         wins = probabilities[:, target] > np.delete(probabilities, target, 1).max(1) + _SMALLEST_LEAD
+        wins &= _length(candidates) < _length(move)
         if not wins.any():
             break
         move = candidates[wins][_length(candidates[wins]).argmin()]
@@ -116,10 +120,6 @@ def _trimmed(model: sx.Classifier, sketch: sx.Sketch, target: int, move: np.ndar
 
 def _length(moves: np.ndarray) -> np.ndarray:
     return np.linalg.norm(moves, axis=-1).sum(-1)
-
-
-def _probabilities(model: sx.Classifier, sketch: sx.Sketch, moves: np.ndarray) -> np.ndarray:
-    return sx.all_probabilities(model, [sketch.moved_to(sketch.locations + move) for move in moves])
 
 
 @sx.hookimpl

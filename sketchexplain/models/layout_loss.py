@@ -12,11 +12,16 @@ from sketchexplain.models.teacher import Teacher
 from sketchexplain.sketchset import SketchSet
 
 COPIED_SHARE = 1 / 3
-SCATTERED_SHARE, SPREAD_RANGE = 0.7, (0.1, 0.5)
-HALF_TRUST_DISTANCE, FADING_WEIGHT = 0.25, 0.8
+# The chances that a copy's strokes gather by their middles, gather by their first points, or stay about their places.
+DISPLACEMENTS, SPREAD_RANGE = (0.5, 0.2, 0.3), (0.1, 0.5)
+HEAP_SPREAD = 0.4  # first points gather more tightly, as at the start of a recovery
+HALF_TRUST_DISTANCE = 0.25
 # Log-odds lost per unit of the strokes' mean distance, and the distance within which that slope eases to 0.
 SLOPE, SLOPE_ROUNDING = 22.0, 0.25
 READY_CONFIDENCE = 0.9
+# Weights of the fading, slope and imitation terms. A teacher likes many layouts of a sketch equally, so the slope
+# needs more weight against the other two; together they must not drown the classes.
+WEIGHTS_ALONE, WEIGHTS_TAUGHT = (0.8, 1.0, 0.0), (0.55, 1.25, 0.3)
 
 
 def layout_loss(
@@ -55,15 +60,16 @@ def layout_loss(
     error = slope * counts[sketch] / SLOPE - homeward / (squares + SLOPE_ROUNDING**2).sqrt()
     # The slope's gradient is noisy and would slow early learning, so it comes in as the classes are learnt.
     readiness = (plain.detach().neg().exp().mean() / READY_CONFIDENCE).clamp(max=1) ** 4
-    loss = plain.mean() + FADING_WEIGHT * fading + readiness * error.square().sum(1).mean()
+    fading_weight, slope_weight, imitation_weight = WEIGHTS_TAUGHT if teacher else WEIGHTS_ALONE
+    loss = plain.mean() + fading_weight * fading + slope_weight * readiness * error.square().sum(1).mean()
     if teacher and len(others := batch[len(copies) :]):
-        loss = loss + teacher.imitation_loss(network, others, shapes[len(locations) :], rng)
+        loss = loss + imitation_weight * teacher.imitation_loss(network, others, shapes[len(locations) :], rng)
     return loss
 
 
 def _displaced(copies: SketchSet, rng: np.random.Generator) -> np.ndarray:
     """Gaussian locations: about the middle of the canvas for most sketches, and about the drawn ones for the rest."""
+    kind = rng.choice(len(DISPLACEMENTS), (len(copies), 1), p=DISPLACEMENTS)
+    spread = rng.uniform(*SPREAD_RANGE, kind.shape) * np.where(kind == 1, HEAP_SPREAD, 1)
     sketch = ragged.owners(copies.stroke_counts)
-    scattered = rng.random((len(copies), 1)) < SCATTERED_SHARE
-    middle = np.where(scattered[sketch], -copies.shape_boxes.mean(0), copies.locations)
-    return middle + rng.uniform(*SPREAD_RANGE, (len(copies), 1))[sketch] * rng.standard_normal(middle.shape)
+    return rng.normal(np.choose(kind[sketch], [-copies.shape_boxes.mean(0), 0, copies.locations]), spread[sketch])
