@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import sketchexplain as sx
+from sketchexplain.explaining import find_explainer
 from sketchexplain.files import BUNDLED
 
 
@@ -52,3 +53,10 @@ def test_the_examples_are_recognised_in_any_order_and_direction(name):
 
 def test_the_weights_stay_small():
     assert sum(path.stat().st_size for path in BUNDLED.rglob("*.safetensors")) < 30e6
+
+
+def test_transfers_are_more_readable_than_the_plain_twins(test_split):
+    sli = find_explainer("sli", {"steps": 20})
+    options = {"limit": 150, "strokes": (3, 14), "target": "random"}
+    taught, plain = sx.score(test_split, ["quickdraw30", "quickdraw30-plain"], [sli], ["readability"], **options).scores
+    assert taught.value >= 0.18 and taught.value > plain.value

@@ -13,6 +13,7 @@ from sketchexplain.errors import refuse
 from sketchexplain.training import fit
 from sketchexplain.training.augment import distorted, redrawn
 from sketchexplain.training.optimizers import Muon
+from sketchexplain.training.plan import TrainingPlan
 from sketchexplain.training.splits import folds, read_splits, with_held_out
 from sketchexplain.training.step import Stepper
 
@@ -85,16 +86,24 @@ def test_layout_training_makes_the_class_score_slope_towards_the_drawing(shapes)
 
 def test_a_pupil_sees_parts_of_sketches_as_its_teacher_does(shapes):
     teacher = sx.train(shapes, "cnn-small", "teacher", classes=CLASSES[::-1], width=8, image_size=16, batch_size=16)
-    suns = sx.read_set(shapes, ["sun"])
-    parts = suns.keeping(np.tile([False, True, True, False, True], len(suns)))
+    sketches, rng = sx.read_set(shapes), np.random.default_rng(1)
+    parts = [each.keeping(rng.permutation(each.stroke_count) <= each.stroke_count // 3) for each in sketches]
+    parts = [each.moved_to(rng.normal(0, 0.3, each.locations.shape)) for each in parts]
     seen = sx.all_probabilities(teacher, parts)[:, [teacher.classes.index(name) for name in CLASSES]]
 
-    def disagreement(out, **more):
-        options = TINY | {"width": 32, "epochs": 20, "learning_rate": 0.02, "augment": False}
-        pupil = sx.train(shapes, "sketchxainet-small", out, **options, **more)
+    def disagreement(**options):
+        with sx.seeded(0):
+            pupil = sx.build_model("sketchxainet-small", CLASSES, {"width": 32, "depth": 1, "heads": 2})
+        stepper, rng = (
+            Stepper(pupil, TrainingPlan(learning_rate=0.02, augment=False, **options), 150),
+            np.random.default_rng(0),
+        )
+        for step in range(150):
+            batch = sketches[rng.choice(len(sketches), 24)]
+            stepper(step, batch, batch.class_numbers(CLASSES))
         return np.abs(sx.all_probabilities(pupil, parts) - seen).sum(1).mean()
 
-    assert disagreement("taught", teacher="teacher") < 0.8 * disagreement("alone")
+    assert disagreement(teacher="teacher") < 0.7 * disagreement()
 
 
 @pytest.mark.parametrize(
