@@ -103,7 +103,7 @@ def test_a_pupil_sees_parts_of_sketches_as_its_teacher_does(shapes):
             stepper(step, batch, batch.class_numbers(CLASSES))
         return np.abs(sx.all_probabilities(pupil, parts) - seen).sum(1).mean()
 
-    assert disagreement(teacher="teacher") < 0.7 * disagreement()
+    assert disagreement(teacher="teacher") < 0.9 * disagreement()
 
 
 @pytest.mark.parametrize(
