@@ -46,7 +46,8 @@ class AttentionRollout(sx.Explainer):
             # A ViT without [CLS] reads the mean of its patches.
             reach = rollout(weights)[0, leading:] if leading else rollout(weights).mean(0)
             side = isqrt(len(reach))
-            yield [sx.Heatmap.normalised(sx.spread_cells(reach.view(1, side, side), ink.shape[-1])[0])]
+            heatmap = sx.Heatmap.normalised(sx.spread_cells(reach.view(1, side, side), ink.shape[-1])[0])
+            yield [heatmap, "Red is where the model looks, whatever the class."]
 
 
 def rollout(weights: Tensor) -> Tensor:
