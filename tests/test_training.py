@@ -94,10 +94,8 @@ def test_a_pupil_sees_parts_of_sketches_as_its_teacher_does(shapes):
     def disagreement(**options):
         with sx.seeded(0):
             pupil = sx.build_model("sketchxainet-small", CLASSES, {"width": 32, "depth": 1, "heads": 2})
-        stepper, rng = (
-            Stepper(pupil, TrainingPlan(learning_rate=0.02, augment=False, **options), 150),
-            np.random.default_rng(0),
-        )
+        stepper = Stepper(pupil, TrainingPlan(learning_rate=0.02, augment=False, **options), 150)
+        rng = np.random.default_rng(0)
         for step in range(150):
             batch = sketches[rng.choice(len(sketches), 24)]
             stepper(step, batch, batch.class_numbers(CLASSES))

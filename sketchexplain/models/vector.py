@@ -88,13 +88,13 @@ class VectorClassifier(TrainableModel):
     @torch.no_grad()
     def subset_logits(self, sketches: Sequence[Sketch], owners: np.ndarray, kept: np.ndarray) -> Tensor:
         batch = accepted_set(self, sketches)
-        shapes, locations = self.shape_embeddings(batch), self.tensor(batch.locations)
+        shapes, locations, bounds = self.shape_embeddings(batch), self.tensor(batch.locations), batch.in_sight_bounds
         firsts, counts = ragged.offsets_of(batch.stroke_counts)[owners], kept.sum(1)
         logits = shapes.new_zeros(len(owners), len(self.classes))
         for members in ragged.filling(self._capacity(counts)):
             subset, stroke = kept[members].nonzero()
             rows = firsts[members][subset] + stroke
-            plan = self.network.plan(counts[members], batch.in_sight_bounds[:, rows])
+            plan = self.network.plan(counts[members], bounds[:, rows])
             logits[members] = self._run(shapes[rows], locations[rows], plan)
         return logits
 

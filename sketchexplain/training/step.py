@@ -27,6 +27,7 @@ class _Objective(nn.Module):
     def __init__(self, model: TrainableModel, plan: TrainingPlan) -> None:
         super().__init__()
         self.network, self.model, self.loss = model.network, model, str(plan.loss)
+        # Passed only when set, since a plugin's `training_loss` takes no teacher.
         self.taught = {"teacher": teacher_of(model, plan)} if plan.teacher else {}
 
     def forward(self, batch: SketchSet, labels: Tensor, rng: np.random.Generator) -> Tensor:
