@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from sketchexplain.explanation import Explanation
-from sketchexplain.geometry import resample
 from sketchexplain.models.protocols import PixelModel
 from sketchexplain.parts.heatmap import Heatmap
 from sketchexplain.parts.stroke_scores import StrokeScores
+from sketchexplain.sketches.geometry import resample
 
 _SAMPLES_PER_STROKE = 64
 

@@ -7,11 +7,11 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from sketchexplain import ragged
+from sketchexplain.common import ragged
 from sketchexplain.models.acceptance import accepted_set
 from sketchexplain.models.protocols import Classifier
-from sketchexplain.sketch import Sketch
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.sketch import Sketch
+from sketchexplain.sketches.sketchset import SketchSet
 
 T = TypeVar("T")
 _PLAIN_BATCH = 64

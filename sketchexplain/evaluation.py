@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from sketchexplain import distributed
 from sketchexplain.batching import all_logits
-from sketchexplain.errors import OnBad, SketchExplainError, refuse
-from sketchexplain.files import PathLike
+from sketchexplain.common import distributed
+from sketchexplain.common.errors import OnBad, SketchExplainError, refuse
+from sketchexplain.common.files import PathLike
 from sketchexplain.models.acceptance import accepted_set
 from sketchexplain.models.loading import DEFAULT_MODEL, as_model
 from sketchexplain.models.protocols import Classifier
 from sketchexplain.readers.discovery import split_or_whole
 from sketchexplain.readers.reading import read_files
-from sketchexplain.sketch import Sketch
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.sketch import Sketch
+from sketchexplain.sketches.sketchset import SketchSet
 
 _MARKS_PER_CLASS = 3
 _WINDOW = 4096

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from sketchexplain.parts.part import Part
-    from sketchexplain.sketchset import SketchSet
+    from sketchexplain.sketches.sketchset import SketchSet
 
     # For one sketch: a part, or a list of parts, notes (text) and extra JSON keys (a dict).
     Finding = Part | Sequence[Part | str | dict[str, Any]]

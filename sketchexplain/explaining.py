@@ -8,21 +8,21 @@ import numpy as np
 import torch
 
 from sketchexplain.batching import all_probabilities, chunked, model_batches
-from sketchexplain.errors import BadSketch, OnBad, SketchExplainError, refuse
+from sketchexplain.common.device import seeded
+from sketchexplain.common.errors import BadSketch, OnBad, SketchExplainError, refuse
+from sketchexplain.common.files import PathLike
+from sketchexplain.common.labels import class_number
+from sketchexplain.common.options import configured
 from sketchexplain.explainer import Batch, Explainer
 from sketchexplain.explanation import Explanation
-from sketchexplain.files import PathLike
-from sketchexplain.labels import class_number
 from sketchexplain.models.acceptance import acceptable
-from sketchexplain.models.device import seeded
 from sketchexplain.models.loading import as_model, default_classes, default_model, load_model
 from sketchexplain.models.protocols import Classifier, PixelModel
-from sketchexplain.options import configured
 from sketchexplain.parts.part import Part
 from sketchexplain.readers.reading import Inputs, as_sketches
 from sketchexplain.registry import installed
-from sketchexplain.sketch import Sketch
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.sketch import Sketch
+from sketchexplain.sketches.sketchset import SketchSet
 
 Method = str | Explainer | type[Explainer]
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from sketchexplain.common.errors import SketchExplainError
+from sketchexplain.common.files import PathLike
 from sketchexplain.drawing.encoding import Picture, data_address, encoded
-from sketchexplain.errors import SketchExplainError
-from sketchexplain.files import PathLike
 from sketchexplain.parts.part import Part, sketch_view
-from sketchexplain.sketch import Sketch
+from sketchexplain.sketches.sketch import Sketch
 
 P = TypeVar("P", bound=Part)
 

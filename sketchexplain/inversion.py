@@ -11,11 +11,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sketchexplain import ragged
 from sketchexplain.batching import model_batches
+from sketchexplain.common import ragged
 from sketchexplain.models.protocols import LayoutModel
-from sketchexplain.sketch import Sketch
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.sketch import Sketch
+from sketchexplain.sketches.sketchset import SketchSet
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from sketchexplain.batching import all_probabilities, chunked
-from sketchexplain.errors import OnBad, refuse
-from sketchexplain.files import PathLike
+from sketchexplain.common.errors import OnBad, refuse
+from sketchexplain.common.files import PathLike
 from sketchexplain.models.acceptance import acceptable
 from sketchexplain.models.loading import as_model, default_classes, default_model
 from sketchexplain.models.protocols import Classifier
 from sketchexplain.readers.reading import Inputs, as_sketches
-from sketchexplain.sketch import Sketch
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.sketch import Sketch
+from sketchexplain.sketches.sketchset import SketchSet
 
 _WINDOW = 2048
 

@@ -11,8 +11,8 @@ from typing import Any, Literal
 import pluggy
 
 from sketchexplain import hooks
-from sketchexplain.errors import SketchExplainError, unknown_name
-from sketchexplain.options import options_of
+from sketchexplain.common.errors import SketchExplainError, unknown_name
+from sketchexplain.common.options import options_of
 
 Kind = Literal["explainers", "architectures", "readers", "metrics"]
 KINDS: dict[Kind, str] = {

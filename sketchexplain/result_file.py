@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from sketchexplain.errors import SketchExplainError
+from sketchexplain.common.errors import SketchExplainError
+from sketchexplain.common.files import PathLike
 from sketchexplain.explanation import Explanation
-from sketchexplain.files import PathLike
 from sketchexplain.parts.attention import Attention
 from sketchexplain.parts.heatmap import Heatmap
 from sketchexplain.parts.part import Part
 from sketchexplain.parts.stroke_scores import StrokeScores
 from sketchexplain.parts.trajectory import Trajectory
-from sketchexplain.sketch import Sketch
+from sketchexplain.sketches.sketch import Sketch
 
 FORMAT_VERSION = 1
 KINDS: dict[str, type[Part]] = {kind.kind: kind for kind in (Trajectory, StrokeScores, Heatmap, Attention)}

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import torch
 
+from sketchexplain.common.files import PathLike
 from sketchexplain.explaining import Method, default_model_for, explain, find_explainer
 from sketchexplain.explanation import Explanation
-from sketchexplain.files import PathLike
 from sketchexplain.models.loading import as_model
 from sketchexplain.models.protocols import Classifier, NetworkModel
 from sketchexplain.readers.reading import examples
 from sketchexplain.result_file import load_explanation
-from sketchexplain.sketch import Sketch
+from sketchexplain.sketches.sketch import Sketch
 
 
 def check_explainer(

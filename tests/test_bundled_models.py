@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import sketchexplain as sx
+from sketchexplain.common.files import BUNDLED
 from sketchexplain.explaining import find_explainer
-from sketchexplain.files import BUNDLED
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from helpers import HOUSE, write_ndjson
 from PIL import Image
 
 import sketchexplain as sx
-from sketchexplain.files import BUNDLED
+from sketchexplain.common.files import BUNDLED
 from sketchexplain.registry import installed
 
 KEYS = {

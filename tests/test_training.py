@@ -9,7 +9,7 @@ import torch
 from helpers import ARCHITECTURES, CLASSES, random_sketches, same_drawing, small_model
 
 import sketchexplain as sx
-from sketchexplain.errors import refuse
+from sketchexplain.common.errors import refuse
 from sketchexplain.training import fit
 from sketchexplain.training.augment import distorted, redrawn
 from sketchexplain.training.optimizers import Muon

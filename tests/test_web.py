@@ -11,7 +11,7 @@ from helpers import HOUSE, write_ndjson
 from playwright.sync_api import expect, sync_playwright
 
 import sketchexplain as sx
-from sketchexplain.files import BUNDLED
+from sketchexplain.common.files import BUNDLED
 from sketchexplain_cli.web import studio
 from sketchexplain_cli.web.app import create_app
 

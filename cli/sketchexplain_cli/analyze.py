@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import sketchexplain as sx
-from sketchexplain.files import RUN, results_folder
+from sketchexplain.common.files import RUN, results_folder
 from sketchexplain.models.protocols import missing_protocols
 from sketchexplain_cli import console, flags
 
@@ -30,7 +30,7 @@ def _model_with(protocol: Any, name: str | None) -> Any:
 
 def _sketches(data: Path, splits: Sequence[str], model: sx.Classifier, classes: str | None = None) -> sx.SketchSet:
     """The model's classes in the first of `splits` that DATA has, or in all of DATA."""
-    from sketchexplain.labels import class_number
+    from sketchexplain.common.labels import class_number
     from sketchexplain.models.acceptance import accepted_set
     from sketchexplain.readers.discovery import split_or_whole
     from sketchexplain.readers.reading import read_files
@@ -75,9 +75,9 @@ def transfer_map(
     as_json: bool,
 ) -> None:
     """Transfer each class of DATA to every other."""
-    from sketchexplain import distributed
     from sketchexplain.analysis.sampling import sample_per_class
     from sketchexplain.analysis.transfer_map import transfer_map as compute
+    from sketchexplain.common import distributed
 
     if resume and not out:
         raise click.UsageError("--resume needs the --out of the run")

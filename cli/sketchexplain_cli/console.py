@@ -8,7 +8,7 @@ from typing import Any, TextIO
 import click
 from tqdm import tqdm
 
-from sketchexplain.errors import BadSketch
+from sketchexplain.common.errors import BadSketch
 
 _MOST_REPORTED = 100
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from sketchexplain.files import results_folder
+from sketchexplain.common.files import results_folder
 from sketchexplain_cli import console, flags
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 import sketchexplain as sx
-from sketchexplain.files import results_folder
+from sketchexplain.common.files import results_folder
 from sketchexplain_cli import console, flags
 from sketchexplain_cli.inputs import hold_images
 
@@ -21,7 +21,7 @@ def command(data: Path, model: str | None, method: str | None, out: Path | None,
     """Measure accuracy on DATA, or on its test split if it has one."""
     images = hold_images([str(data)])
 
-    from sketchexplain import distributed
+    from sketchexplain.common import distributed
     from sketchexplain.drawing.plots import plot_confusion
     from sketchexplain.gallery import gallery_explainer, mistake_gallery
     from sketchexplain.models.loading import default_model

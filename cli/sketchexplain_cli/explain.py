@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 import sketchexplain as sx
-from sketchexplain.files import results_folder, safe_name
+from sketchexplain.common.files import results_folder, safe_name
 from sketchexplain_cli import console, flags
 from sketchexplain_cli.inputs import hold_images, sketches_in
 from sketchexplain_cli.score import say_scores

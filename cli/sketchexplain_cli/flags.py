@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 import sketchexplain as sx
-from sketchexplain.errors import unknown_name
-from sketchexplain.options import Option, options_of
+from sketchexplain.common.errors import unknown_name
+from sketchexplain.common.options import Option, options_of
 from sketchexplain.registry import installed
 
 inputs = click.argument("inputs", nargs=-1, metavar="[INPUT]...", type=click.Path(allow_dash=True))

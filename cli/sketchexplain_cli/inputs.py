@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import sketchexplain as sx
-from sketchexplain.errors import OnBad
+from sketchexplain.common.errors import OnBad
 
 
 def hold_images(inputs: Sequence[str]) -> bool:

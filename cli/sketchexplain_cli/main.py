@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from sketchexplain.errors import SketchExplainError
+from sketchexplain.common.errors import SketchExplainError
 
 COMMANDS = ("explain", "predict", "train", "evaluate", "score", "analyze", "data", "plugins", "serve")
 

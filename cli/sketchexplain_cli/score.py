@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import sketchexplain as sx
-from sketchexplain.files import results_folder
+from sketchexplain.common.files import results_folder
 from sketchexplain_cli import console, flags
 
 _LIST_FLAGS = ("--model", "--method", "--metric")
@@ -66,7 +66,7 @@ def command(
     """Measure how far explanations can be trusted, on DATA or its test split."""
     explainers = flags.chosen_explainers(_names(methods), options)
 
-    from sketchexplain import distributed
+    from sketchexplain.common import distributed
     from sketchexplain.metrics.report import save_scores
 
     bad = console.BadRecords("Skipped")

@@ -25,7 +25,7 @@ def command(
     data: Path, arch: str, out: Path, classes: str | None, resume: bool, settings: tuple[str, ...], **options: Any
 ) -> None:
     """Train a classifier on the labelled sketches in DATA."""
-    from sketchexplain import distributed
+    from sketchexplain.common import distributed
 
     options = flags.given(options)
     for setting in settings:

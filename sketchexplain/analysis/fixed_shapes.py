@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sketchexplain.geometry import resample
-from sketchexplain.primitives import POINTS
+from sketchexplain.sketches.geometry import resample
+from sketchexplain.sketches.primitives import POINTS
 
 
 def _arc(turns: float) -> list[complex]:

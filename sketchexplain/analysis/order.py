@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.drawing.plots import chart
-from sketchexplain.errors import SketchExplainError
 from sketchexplain.models.protocols import OrderModel
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.sketchset import SketchSet
 
 PLACES = 16
 

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from sketchexplain import ragged
 from sketchexplain.analysis.fixed_shapes import nearest_fixed_shapes, stretched_onto
 from sketchexplain.analysis.sampling import sample_per_class
 from sketchexplain.batching import all_logits
+from sketchexplain.common import ragged
+from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.drawing.panels import INK, Panel, sheet, stroke_colour
 from sketchexplain.drawing.plots import chart
-from sketchexplain.errors import SketchExplainError
 from sketchexplain.models.protocols import ShapeModel
-from sketchexplain.primitives import as_stroke, evenly_sampled, save_primitives
-from sketchexplain.sketch import Sketch
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.primitives import as_stroke, evenly_sampled, save_primitives
+from sketchexplain.sketches.sketch import Sketch
+from sketchexplain.sketches.sketchset import SketchSet
 
 UNSEEN_EVERY = 3
 _SHOWN_K = 100

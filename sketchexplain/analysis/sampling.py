@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.sketchset import SketchSet
 
 
 def sample_per_class(sketches: SketchSet, classes: Sequence[str], count: int, seed: int) -> SketchSet:

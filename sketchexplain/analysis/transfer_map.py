@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from sketchexplain import distributed, ragged
+from sketchexplain.common import distributed, ragged
+from sketchexplain.common.errors import SketchExplainError
+from sketchexplain.common.files import atomically, claim_run, spreadsheet_safe
 from sketchexplain.drawing.panels import Panel, sheet
 from sketchexplain.drawing.plots import chart, class_matrix
-from sketchexplain.errors import SketchExplainError
-from sketchexplain.files import atomically, claim_run, spreadsheet_safe
 from sketchexplain.inversion import OPTIMIZERS, invert_locations
 from sketchexplain.models.protocols import LayoutModel
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.sketchset import SketchSet
 
 _RUNS_AT_ONCE = 1200
 _EXAMPLES, _EXTREMES = 6, 3

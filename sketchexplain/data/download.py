@@ -12,9 +12,9 @@ from urllib.error import HTTPError
 from urllib.parse import quote
 from urllib.request import Request, urlopen
 
-from sketchexplain.errors import SketchExplainError
-from sketchexplain.files import BUNDLED, atomically
-from sketchexplain.labels import class_number, class_numbers
+from sketchexplain.common.errors import SketchExplainError
+from sketchexplain.common.files import BUNDLED, atomically
+from sketchexplain.common.labels import class_number, class_numbers
 from sketchexplain.readers.quickdraw_binary import whole_records
 
 QUICKDRAW_URL = "https://storage.googleapis.com/quickdraw_dataset/full/binary"

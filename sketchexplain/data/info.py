@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from PIL.Image import Image
 
+from sketchexplain.common.errors import OnBad, SketchExplainError
 from sketchexplain.drawing.panels import Panel, sheet
-from sketchexplain.errors import OnBad, SketchExplainError
 from sketchexplain.readers.discovery import find_files, find_splits
 from sketchexplain.readers.reading import read_files
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.sketchset import SketchSet
 
 _TILES = 96
 

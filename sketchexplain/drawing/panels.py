@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from sketchexplain.sketch import Sketch
+from sketchexplain.sketches.sketch import Sketch
 
 Colour = tuple[int, int, int]
 PAPER, INK, MUTED, FRAME = (255, 255, 255), (33, 37, 41), (108, 117, 125), (206, 212, 218)

@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 import torch
 
-from sketchexplain import ragged
 from sketchexplain.attribution import heatmaps_of, hottest_first, stroke_scores_of
 from sketchexplain.batching import subset_probabilities
+from sketchexplain.common import ragged
 from sketchexplain.metrics.metric import Metric, Trial
 from sketchexplain.models.protocols import PixelModel
 from sketchexplain.parts.heatmap import Heatmap

@@ -2,9 +2,9 @@
 
 import torch
 
-from sketchexplain.errors import SketchExplainError
-from sketchexplain.files import PathLike
-from sketchexplain.labels import class_numbers
+from sketchexplain.common.errors import SketchExplainError
+from sketchexplain.common.files import PathLike
+from sketchexplain.common.labels import class_numbers
 from sketchexplain.models.loading import DEFAULT_RASTER_MODEL, as_model
 from sketchexplain.models.protocols import Classifier, NetworkModel
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from sketchexplain.explainer import Explainer
     from sketchexplain.explanation import Explanation
     from sketchexplain.parts.part import Part
-    from sketchexplain.sketchset import SketchSet
+    from sketchexplain.sketches.sketchset import SketchSet
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from sketchexplain.batching import all_logits
-from sketchexplain.labels import class_numbers
+from sketchexplain.common.labels import class_numbers
 from sketchexplain.metrics.metric import Metric, Trial
 from sketchexplain.parts.trajectory import CONFIDENT, Trajectory
-from sketchexplain.sketch import Sketch
+from sketchexplain.sketches.sketch import Sketch
 
 
 class Readability(Metric):

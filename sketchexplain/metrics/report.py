@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from sketchexplain.common.files import spreadsheet_safe
 from sketchexplain.drawing.plots import chart
-from sketchexplain.files import spreadsheet_safe
 from sketchexplain.metrics.controls import CONTROLS
 from sketchexplain.metrics.tally import Score
 

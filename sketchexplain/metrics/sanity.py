@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch.nn.modules.batchnorm import _BatchNorm
 
+from sketchexplain.common.device import seeded
 from sketchexplain.explaining import explain_batch
 from sketchexplain.explanation import Explanation
 from sketchexplain.metrics.metric import Metric, Trial
-from sketchexplain.models.device import seeded
 from sketchexplain.models.protocols import NetworkModel, PixelModel
 from sketchexplain.parts.heatmap import Heatmap
 from sketchexplain.parts.part import is_flat

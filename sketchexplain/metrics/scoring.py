@@ -6,15 +6,15 @@ from functools import cache
 
 import numpy as np
 
-from sketchexplain import distributed
 from sketchexplain.batching import model_batches
-from sketchexplain.errors import OnBad, SketchExplainError, refuse
+from sketchexplain.common import distributed
+from sketchexplain.common.errors import OnBad, SketchExplainError, refuse
+from sketchexplain.common.files import PathLike
+from sketchexplain.common.labels import class_number, class_numbers
 from sketchexplain.evaluation import held_out_set, of_known_classes, was_trained_on
 from sketchexplain.explainer import Explainer
 from sketchexplain.explaining import Method, default_model_for, explain_batch, explainable, find_explainer, unsupported
 from sketchexplain.explanation import Explanation
-from sketchexplain.files import PathLike
-from sketchexplain.labels import class_number, class_numbers
 from sketchexplain.metrics.controls import CONTROLS
 from sketchexplain.metrics.judge import judge_for
 from sketchexplain.metrics.metric import Metric, Trial
@@ -22,8 +22,8 @@ from sketchexplain.metrics.tally import Score, Tally
 from sketchexplain.models.loading import as_model, default_classes
 from sketchexplain.models.protocols import Classifier, PixelModel
 from sketchexplain.registry import installed
-from sketchexplain.sketch import Sketch
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.sketch import Sketch
+from sketchexplain.sketches.sketchset import SketchSet
 
 RANDOM_TARGET = "random"
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sketchexplain.errors import BadSketch, OnBad, refuse
+from sketchexplain.common.errors import BadSketch, OnBad, refuse
 from sketchexplain.models.protocols import Classifier
-from sketchexplain.sketch import Sketch
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.sketch import Sketch
+from sketchexplain.sketches.sketchset import SketchSet
 
 
 def acceptable(model: Classifier, sketches: SketchSet, on_bad: OnBad = refuse) -> np.ndarray:

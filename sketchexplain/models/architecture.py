@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sketchexplain.errors import SketchExplainError
+from sketchexplain.common.errors import SketchExplainError
+from sketchexplain.common.options import configured
 from sketchexplain.models.protocols import ModelInfo
-from sketchexplain.options import configured
 from sketchexplain.registry import installed
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.sketchset import SketchSet
 
 
 class TrainableModel:

@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sketchexplain.errors import SketchExplainError
-from sketchexplain.files import BUNDLED
+from sketchexplain.common.device import seeded
+from sketchexplain.common.errors import SketchExplainError
+from sketchexplain.common.files import BUNDLED
 from sketchexplain.models.architecture import TrainableModel, build_model
-from sketchexplain.models.device import seeded
 from sketchexplain.models.shape_encoder import LAYERS
 from sketchexplain.models.store import CONFIG, WEIGHTS, read_weights, set_weights
 

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sketchexplain.errors import SketchExplainError, unknown_name
-from sketchexplain.models.watching import watching
+from sketchexplain.common.errors import SketchExplainError, unknown_name
+from sketchexplain.common.watching import watching
 
 
 @dataclass(frozen=True)

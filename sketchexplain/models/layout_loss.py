@@ -6,10 +6,10 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from sketchexplain import ragged
+from sketchexplain.common import ragged
 from sketchexplain.models.sketchxainet import SketchXAINet
 from sketchexplain.models.teacher import Teacher
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.sketchset import SketchSet
 
 COPIED_SHARE = 1 / 3
 # The chances that a copy's strokes gather by their middles, gather by their first points, or stay about their places.

@@ -10,11 +10,11 @@ from typing import cast
 
 import torch
 
-from sketchexplain.errors import SketchExplainError, unknown_name
-from sketchexplain.files import BUNDLED, PathLike
+from sketchexplain.common.device import best_device
+from sketchexplain.common.errors import SketchExplainError, unknown_name
+from sketchexplain.common.files import BUNDLED, PathLike
 from sketchexplain.models.architecture import TrainableModel
 from sketchexplain.models.authors_checkpoint import CLASS_NAMES, PICKLED_WEIGHTS, is_authors_config, read_authors_model
-from sketchexplain.models.device import best_device
 from sketchexplain.models.protocols import Classifier
 from sketchexplain.models.store import CONFIG, WEIGHTS, read_config, read_model
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sketchexplain import ragged
+from sketchexplain.common import ragged
 from sketchexplain.models.linear import MANY_ROWS, ROW_MULTIPLE
 
 # Attention over this many tokens costs little more than over two, so short sequences share bins of this size.

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
     from sketchexplain.models.feature_maps import FeatureMaps
-    from sketchexplain.rendering import Renderer
-    from sketchexplain.sketch import Sketch
+    from sketchexplain.sketches.rendering import Renderer
+    from sketchexplain.sketches.sketch import Sketch
 
 
 @dataclass

@@ -9,15 +9,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sketchexplain.common.device import evaluating
+from sketchexplain.common.options import option
 from sketchexplain.models.architecture import TrainableModel
-from sketchexplain.models.device import evaluating
 from sketchexplain.models.feature_maps import FeatureMaps, as_maps, last_spatial_layer, tap_layer
 from sketchexplain.models.patches import evidence_patch_by_patch
 from sketchexplain.models.protocols import ModelInfo
-from sketchexplain.options import option
-from sketchexplain.rendering import Renderer
-from sketchexplain.sketch import Sketch
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.rendering import Renderer
+from sketchexplain.sketches.sketch import Sketch
+from sketchexplain.sketches.sketchset import SketchSet
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _BATCH_PIXELS = {"cpu": 64 * 64 * 64, "cuda": 64 * 224 * 224}

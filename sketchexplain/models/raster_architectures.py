@@ -8,16 +8,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from sketchexplain.errors import SketchExplainError
+from sketchexplain.common.device import evaluating
+from sketchexplain.common.errors import SketchExplainError
+from sketchexplain.common.options import option
 from sketchexplain.models.architecture import Architecture
 from sketchexplain.models.bagnet import CELL_SPACING, BagNet
 from sketchexplain.models.bagnet_dense import dense_evidence
 from sketchexplain.models.convnets import SKETCH_A_NET_SMALLEST_INPUT, sketch_a_net, small_cnn
-from sketchexplain.models.device import evaluating
 from sketchexplain.models.feature_maps import FeatureMaps
 from sketchexplain.models.raster import IMAGENET_MEAN, IMAGENET_STD, Colours, ConvClassifier, RasterSettings
 from sketchexplain.models.timm_models import TimmSettings, build_timm
-from sketchexplain.options import option
 
 # From this stride on, the patches that are skipped save more than the dense pass does.
 _SPARSE_STRIDE = 4

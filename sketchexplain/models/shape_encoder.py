@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sketchexplain import ragged
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.common import ragged
+from sketchexplain.sketches.sketchset import SketchSet
 
 LAYERS = 2
 # The CPU kernel is compiled for each block shape, so blocks come in few shapes.

@@ -9,14 +9,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sketchexplain import ragged
-from sketchexplain.errors import SketchExplainError
-from sketchexplain.geometry import resample
+from sketchexplain.common import ragged
+from sketchexplain.common.errors import SketchExplainError
+from sketchexplain.common.options import option
 from sketchexplain.models.packing import Packing
 from sketchexplain.models.shape_encoder import ShapeEncoder
 from sketchexplain.models.transformer import Block, Probe, dropout
-from sketchexplain.options import option
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.geometry import resample
+from sketchexplain.sketches.sketchset import SketchSet
 
 
 @dataclass(frozen=True)

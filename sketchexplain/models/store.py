@@ -9,10 +9,10 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from sketchexplain.errors import SketchExplainError
-from sketchexplain.files import PathLike, atomically
+from sketchexplain.common.device import seeded
+from sketchexplain.common.errors import SketchExplainError
+from sketchexplain.common.files import PathLike, atomically
 from sketchexplain.models.architecture import TrainableModel, build_model
-from sketchexplain.models.device import seeded
 
 FORMAT_VERSION = 2
 CONFIG, WEIGHTS = "config.json", "model.safetensors"

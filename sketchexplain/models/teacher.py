@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sketchexplain import ragged
 from sketchexplain.batching import all_logits
-from sketchexplain.errors import SketchExplainError
-from sketchexplain.labels import class_numbers
+from sketchexplain.common import ragged
+from sketchexplain.common.errors import SketchExplainError
+from sketchexplain.common.labels import class_numbers
 from sketchexplain.models.protocols import Classifier, PixelModel
 from sketchexplain.models.sketchxainet import SketchXAINet
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.sketchset import SketchSet
 
 TEMPERATURE = 1.5
 KEPT_RANGE = (0.3, 1.1)  # a copy's chance of keeping each stroke; past 1, it keeps them all

@@ -7,10 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sketchexplain.errors import SketchExplainError, unknown_name
+from sketchexplain.common.errors import SketchExplainError, unknown_name
+from sketchexplain.common.options import option
+from sketchexplain.common.watching import watching
 from sketchexplain.models.raster import Colours, ConvClassifier, RasterClassifier, RasterSettings
-from sketchexplain.models.watching import watching
-from sketchexplain.options import option
 
 
 @dataclass(frozen=True)

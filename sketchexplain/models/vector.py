@@ -9,17 +9,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sketchexplain import ragged
+from sketchexplain.common import ragged
+from sketchexplain.common.device import evaluating
 from sketchexplain.models.acceptance import accepted_set
 from sketchexplain.models.architecture import Architecture, TrainableModel
-from sketchexplain.models.device import evaluating
 from sketchexplain.models.frozen_encoder import FEW_TOKENS, FrozenEncoder
 from sketchexplain.models.layout_loss import layout_loss
 from sketchexplain.models.protocols import ModelInfo
 from sketchexplain.models.sketchxainet import SketchXAINet, StrokePlan, VectorSettings
 from sketchexplain.models.teacher import Teacher
-from sketchexplain.sketch import Sketch
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.sketch import Sketch
+from sketchexplain.sketches.sketchset import SketchSet
 
 # Token values per layer in one batch: enough to fill the vector units, few enough to keep memory small.
 _BATCH_VALUES = {"cpu": 600_000, "cuda": 8_000_000}

@@ -8,15 +8,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sketchexplain import ragged
-from sketchexplain.errors import BadSketch, SketchExplainError
+from sketchexplain.common import ragged
+from sketchexplain.common.device import evaluating
+from sketchexplain.common.errors import BadSketch, SketchExplainError
 from sketchexplain.models.acceptance import accepted_set
 from sketchexplain.models.architecture import TrainableModel
-from sketchexplain.models.device import evaluating
 from sketchexplain.models.protocols import ModelInfo
 from sketchexplain.models.raster import Colours, ConvClassifier, RasterClassifier, RasterSettings
 from sketchexplain.readers.reading import examples
-from sketchexplain.sketch import Sketch
+from sketchexplain.sketches.sketch import Sketch
 
 Encoding = Literal["stroke-3", "stroke-5", "points"]
 

@@ -14,7 +14,7 @@ from sketchexplain.parts.part import Part, rounded, thousandths
 if TYPE_CHECKING:
     from sketchexplain.drawing.encoding import Picture
     from sketchexplain.explanation import Explanation
-    from sketchexplain.sketch import Sketch
+    from sketchexplain.sketches.sketch import Sketch
 
 _SIZE, _KEY = 128, 8
 _MOST_VIEWED_WEIGHTS = 20_000

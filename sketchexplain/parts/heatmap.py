@@ -15,7 +15,7 @@ from sketchexplain.parts.part import Part, is_flat, rounded
 if TYPE_CHECKING:
     from sketchexplain.drawing.encoding import Picture
     from sketchexplain.explanation import Explanation
-    from sketchexplain.sketch import Sketch
+    from sketchexplain.sketches.sketch import Sketch
 
 _SIZE, _VIEWER_SIZE = 224, 96
 

@@ -12,7 +12,7 @@ from sketchexplain.drawing.panels import Panel
 if TYPE_CHECKING:
     from sketchexplain.drawing.encoding import Picture
     from sketchexplain.explanation import Explanation
-    from sketchexplain.sketch import Sketch
+    from sketchexplain.sketches.sketch import Sketch
 
 
 @dataclass(frozen=True, eq=False)

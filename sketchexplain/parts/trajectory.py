@@ -9,7 +9,7 @@ import numpy as np
 
 from sketchexplain.drawing.panels import FRAME, Panel, sheet, stroke_colour
 from sketchexplain.parts.part import Part, rounded, sketch_view, thousandths
-from sketchexplain.sketch import Sketch
+from sketchexplain.sketches.sketch import Sketch
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from platformdirs import user_cache_path
 
-from sketchexplain.errors import BadSketch, OnBad
+from sketchexplain.common.errors import BadSketch, OnBad
 from sketchexplain.readers.discovery import STANDARD_INPUT, SketchFile
-from sketchexplain.sketchset import RECORD, SketchSet
+from sketchexplain.sketches.sketchset import RECORD, SketchSet
 
 # Raise this whenever a reader's output changes.
 VERSION = 1

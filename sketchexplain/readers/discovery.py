@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sketchexplain.errors import SketchExplainError
-from sketchexplain.labels import class_numbers
+from sketchexplain.common.errors import SketchExplainError
+from sketchexplain.common.labels import class_numbers
 from sketchexplain.readers.reader import SPLIT_SPELLINGS, SPLITS, Reader
 from sketchexplain.readers.unpacking import gunzipped
 from sketchexplain.registry import installed

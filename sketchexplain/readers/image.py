@@ -11,10 +11,10 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image, ImageOps
 
-from sketchexplain.errors import BadSketch
-from sketchexplain.geometry import fit_to_canvas
+from sketchexplain.common.errors import BadSketch
 from sketchexplain.readers.reader import Item
-from sketchexplain.sketch import Sketch
+from sketchexplain.sketches.geometry import fit_to_canvas
+from sketchexplain.sketches.sketch import Sketch
 
 MAX_PIXELS = 64_000_000
 _ANALYSIS_SIDE = 1280

@@ -6,12 +6,12 @@ from typing import BinaryIO
 
 import numpy as np
 
-from sketchexplain import ragged
-from sketchexplain.errors import BadSketch, SketchExplainError
-from sketchexplain.geometry import fit_to_canvas
+from sketchexplain.common import ragged
+from sketchexplain.common.errors import BadSketch, SketchExplainError
 from sketchexplain.readers.reader import Item
-from sketchexplain.sketch import MAX_POINTS, MAX_STROKES
-from sketchexplain.sketchset import RECORD, SketchSet
+from sketchexplain.sketches.geometry import fit_to_canvas
+from sketchexplain.sketches.sketch import MAX_POINTS, MAX_STROKES
+from sketchexplain.sketches.sketchset import RECORD, SketchSet
 
 _HEADER = 17
 _BLOCK = 1 << 16

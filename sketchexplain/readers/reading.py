@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from sketchexplain.errors import BadSketch, OnBad, SketchExplainError, refuse
-from sketchexplain.files import BUNDLED, PathLike
-from sketchexplain.labels import class_numbers, label_key
+from sketchexplain.common.errors import BadSketch, OnBad, SketchExplainError, refuse
+from sketchexplain.common.files import BUNDLED, PathLike
+from sketchexplain.common.labels import class_numbers, label_key
 from sketchexplain.readers.cache import cached_set
 from sketchexplain.readers.discovery import SketchFile, find_files, unpacked
-from sketchexplain.sketch import Sketch
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.sketch import Sketch
+from sketchexplain.sketches.sketchset import SketchSet
 
 EXAMPLES = BUNDLED / "examples.ndjson"
 Input = PathLike | Sketch | np.ndarray

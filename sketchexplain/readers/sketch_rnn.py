@@ -12,10 +12,10 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 
-from sketchexplain.errors import SketchExplainError
+from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.readers.reader import SPLIT_SPELLINGS, Item, Read, attempt
 from sketchexplain.readers.unpacking import check_unpacked_size
-from sketchexplain.sketch import Sketch
+from sketchexplain.sketches.sketch import Sketch
 
 MAX_MEMBER_BYTES = 2 << 30
 

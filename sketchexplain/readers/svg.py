@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from sketchexplain.errors import BadSketch
+from sketchexplain.common.errors import BadSketch
 from sketchexplain.readers.reader import Item, attempt
-from sketchexplain.sketch import Sketch, check_size
+from sketchexplain.sketches.sketch import Sketch, check_size
 
 MAX_BYTES = 16 << 20
 MAX_NESTING = 100

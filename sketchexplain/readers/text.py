@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any, BinaryIO
 
-from sketchexplain.errors import BadSketch, SketchExplainError
+from sketchexplain.common.errors import BadSketch, SketchExplainError
 from sketchexplain.readers.reader import Item, attempt
-from sketchexplain.sketch import Sketch
+from sketchexplain.sketches.sketch import Sketch
 
 MAX_LINE = 16_000_000
 MAX_DOCUMENT = 256_000_000

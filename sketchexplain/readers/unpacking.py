@@ -4,7 +4,7 @@ import gzip
 import io
 from typing import Any, BinaryIO
 
-from sketchexplain.errors import SketchExplainError
+from sketchexplain.common.errors import SketchExplainError
 
 # Drawings pack to between a half and a twentieth of their size.
 MAX_RATIO = 200

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from sketchexplain import ragged
-from sketchexplain.geometry import fit_to_canvas
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.common import ragged
+from sketchexplain.sketches.geometry import fit_to_canvas
+from sketchexplain.sketches.sketchset import SketchSet
 
 _TILT, _SHEAR, _STRETCH = np.radians(5), 0.06, 0.09  # standard deviations
 _MIRRORED_SHARE = 0.15

@@ -11,7 +11,7 @@ from safetensors.torch import save
 from torch import Tensor
 from torch.optim import Optimizer
 
-from sketchexplain.files import atomically
+from sketchexplain.common.files import atomically
 from sketchexplain.models.store import read_weights
 from sketchexplain.training.step import Stepper
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from sketchexplain import distributed
-from sketchexplain.errors import SketchExplainError
+from sketchexplain.common import distributed
+from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.evaluation import evaluate
 from sketchexplain.models.architecture import TrainableModel
 from sketchexplain.models.store import save_model

@@ -7,8 +7,8 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from sketchexplain.errors import SketchExplainError, unknown_name
-from sketchexplain.labels import class_numbers
+from sketchexplain.common.errors import SketchExplainError, unknown_name
+from sketchexplain.common.labels import class_numbers
 from sketchexplain.models.architecture import TrainableModel, build_model, find_architecture
 from sketchexplain.models.loading import load_model
 from sketchexplain.models.store import read_weights

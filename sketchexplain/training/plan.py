@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from sketchexplain.options import option
+from sketchexplain.common.options import option
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from sketchexplain.errors import OnBad, SketchExplainError, unknown_name
-from sketchexplain.labels import label_key
+from sketchexplain.common.errors import OnBad, SketchExplainError, unknown_name
+from sketchexplain.common.labels import label_key
 from sketchexplain.models.acceptance import acceptable, accepted_set
 from sketchexplain.models.protocols import Classifier
 from sketchexplain.readers.discovery import SketchFile, find_files, find_splits
 from sketchexplain.readers.reading import read_files
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.sketchset import SketchSet
 
 HELD_OUT_SHARE = 0.1
 

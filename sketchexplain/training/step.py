@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sketchexplain import distributed
-from sketchexplain.errors import SketchExplainError
+from sketchexplain.common import distributed
+from sketchexplain.common.device import has_fast_bfloat16, seeded
+from sketchexplain.common.errors import SketchExplainError
+from sketchexplain.common.options import configured
 from sketchexplain.models.architecture import TrainableModel, find_architecture
-from sketchexplain.models.device import has_fast_bfloat16, seeded
 from sketchexplain.models.loading import load_model
 from sketchexplain.models.teacher import Teacher
-from sketchexplain.options import configured
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.sketches.sketchset import SketchSet
 from sketchexplain.training.augment import distorted, redrawn
 from sketchexplain.training.optimizers import optimizers_for
 from sketchexplain.training.plan import TrainingPlan

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from sketchexplain import distributed
+from sketchexplain.common import distributed
+from sketchexplain.common.device import best_device, seeded
+from sketchexplain.common.errors import OnBad, SketchExplainError, refuse
+from sketchexplain.common.files import RUN, PathLike, claim_run
+from sketchexplain.common.options import configured
 from sketchexplain.drawing.plots import plot_learning_curve
-from sketchexplain.errors import OnBad, SketchExplainError, refuse
 from sketchexplain.evaluation import evaluate, training_marks
-from sketchexplain.files import RUN, PathLike, claim_run
 from sketchexplain.models.architecture import TrainableModel
-from sketchexplain.models.device import best_device, seeded
 from sketchexplain.models.loading import load_model
 from sketchexplain.models.store import save_model
-from sketchexplain.options import configured
 from sketchexplain.training.fit import fit
 from sketchexplain.training.initial import initial_model
 from sketchexplain.training.plan import TrainingPlan

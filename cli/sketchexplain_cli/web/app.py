@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from sketchexplain.errors import SketchExplainError
+from sketchexplain.common.errors import SketchExplainError
 from sketchexplain_cli.web.guard import guard
 from sketchexplain_cli.web.report import STATIC
 from sketchexplain_cli.web.studio import ExplainRequest, SketchRequest, Studio

@@ -13,11 +13,11 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 import sketchexplain as sx
+from sketchexplain.common.errors import unknown_name
+from sketchexplain.common.files import safe_name
+from sketchexplain.common.options import Option, options_of
 from sketchexplain.drawing.encoding import encoded
-from sketchexplain.errors import unknown_name
-from sketchexplain.files import safe_name
 from sketchexplain.models.loading import DEFAULT_MODEL, bundled_models
-from sketchexplain.options import Option, options_of
 from sketchexplain.parts.part import sketch_view
 from sketchexplain.registry import installed
 from sketchexplain.result_file import result_bytes

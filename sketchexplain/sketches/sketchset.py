@@ -9,9 +9,9 @@ from typing import Any, overload
 
 import numpy as np
 
-from sketchexplain import ragged
-from sketchexplain.labels import class_numbers
-from sketchexplain.sketch import Sketch
+from sketchexplain.common import ragged
+from sketchexplain.common.labels import class_numbers
+from sketchexplain.sketches.sketch import Sketch
 
 # `label` and `source` index the set's lists of names. `number` counts from 1 within a source, or is 0.
 RECORD = np.dtype([("label", "i4"), ("source", "i4"), ("number", "i4"), ("from_image", "?")])

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sketchexplain import distributed
-from sketchexplain.errors import SketchExplainError
+from sketchexplain.common import distributed
+from sketchexplain.common.errors import SketchExplainError
 
 PathLike = str | os.PathLike[str]
 RUN = "run.json"
-BUNDLED = Path(__file__).parent / "bundled"
+BUNDLED = Path(__file__).parents[1] / "bundled"
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sketchexplain.ragged import owners
+from sketchexplain.common.ragged import owners
 
 DRAWING_SIZE = 1.48
 QUICKDRAW_PIXEL = DRAWING_SIZE / 255

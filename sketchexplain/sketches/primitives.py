@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from sketchexplain.errors import SketchExplainError
-from sketchexplain.files import BUNDLED, PathLike
-from sketchexplain.geometry import corner_points, resample
-from sketchexplain.sketch import Sketch
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.common.errors import SketchExplainError
+from sketchexplain.common.files import BUNDLED, PathLike
+from sketchexplain.sketches.geometry import corner_points, resample
+from sketchexplain.sketches.sketch import Sketch
+from sketchexplain.sketches.sketchset import SketchSet
 
 FORMAT_VERSION = 1
 POINTS = 32

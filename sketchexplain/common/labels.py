@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
-from sketchexplain.errors import unknown_name
+from sketchexplain.common.errors import unknown_name
 
 
 @lru_cache(maxsize=4096)

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sketchexplain import ragged
-from sketchexplain.sketch import Sketch
-from sketchexplain.sketchset import SketchSet
+from sketchexplain.common import ragged
+from sketchexplain.sketches.sketch import Sketch
+from sketchexplain.sketches.sketchset import SketchSet
 
 
 class Renderer:

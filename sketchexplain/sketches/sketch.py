@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from sketchexplain import geometry, ragged
-from sketchexplain.errors import BadSketch
+from sketchexplain.common import ragged
+from sketchexplain.common.errors import BadSketch
+from sketchexplain.sketches import geometry
 
 MAX_STROKES = 5_000
 MAX_POINTS = 100_000

@@ -25,7 +25,7 @@ def is_main() -> bool:
 def connect() -> None:
     import torch.distributed
 
-    from sketchexplain.models.device import best_device
+    from sketchexplain.common.device import best_device
 
     if size() > 1 and not torch.distributed.is_initialized():
         if best_device().type == "cuda":

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-from sketchexplain.errors import SketchExplainError, unknown_name
+from sketchexplain.common.errors import SketchExplainError, unknown_name
 
 T = TypeVar("T")
 

@@ -1,0 +1,1 @@
+"""Plumbing that every other layer uses. It knows nothing of sketches."""

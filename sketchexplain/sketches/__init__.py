@@ -1,0 +1,1 @@
+"""Drawings, their geometry and their pictures."""
