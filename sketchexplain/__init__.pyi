@@ -2,9 +2,6 @@
 from .attribution import heatmaps_of as heatmaps_of
 from .attribution import hottest_mask as hottest_mask
 from .attribution import stroke_scores_of as stroke_scores_of
-from .batching import all_logits as all_logits
-from .batching import all_probabilities as all_probabilities
-from .batching import subset_probabilities as subset_probabilities
 from .common.device import seeded as seeded
 from .common.errors import BadSketch as BadSketch
 from .common.errors import SketchExplainError as SketchExplainError
@@ -34,8 +31,9 @@ from .metrics.tally import Score as Score
 from .models.architecture import Architecture as Architecture
 from .models.architecture import TrainableModel as TrainableModel
 from .models.architecture import build_model as build_model
-from .models.feature_maps import FeatureMaps as FeatureMaps
-from .models.feature_maps import spread_cells as spread_cells
+from .models.batching import all_logits as all_logits
+from .models.batching import all_probabilities as all_probabilities
+from .models.batching import subset_probabilities as subset_probabilities
 from .models.loading import load_model as load_model
 from .models.protocols import Classifier as Classifier
 from .models.protocols import ConvolutionalModel as ConvolutionalModel
@@ -49,6 +47,8 @@ from .models.protocols import PixelModel as PixelModel
 from .models.protocols import PresenceModel as PresenceModel
 from .models.protocols import ShapeModel as ShapeModel
 from .models.protocols import StrokeAttentionModel as StrokeAttentionModel
+from .models.raster.feature_maps import FeatureMaps as FeatureMaps
+from .models.raster.feature_maps import spread_cells as spread_cells
 from .models.store import save_model as save_model
 from .models.wrapping import wrap_raster as wrap_raster
 from .models.wrapping import wrap_vector as wrap_vector

@@ -37,7 +37,8 @@ def sketchexplain_readers() -> list[Reader]:
 
 @hookimpl
 def sketchexplain_architectures() -> list[Architecture]:
-    from sketchexplain.models import raster_architectures, vector
+    from sketchexplain.models.raster import architectures as raster_architectures
+    from sketchexplain.models.sketchxainet import classifier as vector
 
     return [*vector.ARCHITECTURES, *raster_architectures.ARCHITECTURES]
 

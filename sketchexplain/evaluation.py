@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from sketchexplain.batching import all_logits
 from sketchexplain.common import distributed
 from sketchexplain.common.errors import OnBad, SketchExplainError, refuse
 from sketchexplain.common.files import PathLike
 from sketchexplain.models.acceptance import accepted_set
+from sketchexplain.models.batching import all_logits
 from sketchexplain.models.loading import DEFAULT_MODEL, as_model
 from sketchexplain.models.protocols import Classifier
 from sketchexplain.readers.discovery import split_or_whole

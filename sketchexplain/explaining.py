@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from sketchexplain.batching import all_probabilities, chunked, model_batches
 from sketchexplain.common.device import seeded
 from sketchexplain.common.errors import BadSketch, OnBad, SketchExplainError, refuse
 from sketchexplain.common.files import PathLike
@@ -16,6 +15,7 @@ from sketchexplain.common.options import configured
 from sketchexplain.explainer import Batch, Explainer
 from sketchexplain.explanation import Explanation
 from sketchexplain.models.acceptance import acceptable
+from sketchexplain.models.batching import all_probabilities, chunked, model_batches
 from sketchexplain.models.loading import as_model, default_classes, default_model, load_model
 from sketchexplain.models.protocols import Classifier, PixelModel
 from sketchexplain.parts.part import Part

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sketchexplain.batching import model_batches
 from sketchexplain.common import ragged
+from sketchexplain.models.batching import model_batches
 from sketchexplain.models.protocols import LayoutModel
 from sketchexplain.sketches.sketch import Sketch
 from sketchexplain.sketches.sketchset import SketchSet

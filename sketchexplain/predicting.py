@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from sketchexplain.batching import all_probabilities, chunked
 from sketchexplain.common.errors import OnBad, refuse
 from sketchexplain.common.files import PathLike
 from sketchexplain.models.acceptance import acceptable
+from sketchexplain.models.batching import all_probabilities, chunked
 from sketchexplain.models.loading import as_model, default_classes, default_model
 from sketchexplain.models.protocols import Classifier
 from sketchexplain.readers.reading import Inputs, as_sketches

@@ -8,7 +8,7 @@ from plain import AuthorsNet, authors_inputs, authors_sli
 from torch.nn.utils import rnn
 
 import sketchexplain as sx
-from sketchexplain.models.transformer import dropout
+from sketchexplain.models.sketchxainet.transformer import dropout
 
 
 @pytest.fixture(scope="module")

@@ -175,7 +175,7 @@ def test_a_vits_encoder_starts_sketchxainet(monkeypatch):
     monkeypatch.setattr(initial, "create_network", lambda *_, **__: vit)
     network = initial.initial_model("sketchxainet-tiny", CLASSES, {"depth": 2}, TrainingPlan(pretrained=True)).network
     tokens, plan = torch.randn(5, 192), network.plan(np.array([4]))
-    from sketchexplain.models.transformer import Probe
+    from sketchexplain.models.sketchxainet.transformer import Probe
 
     assert torch.allclose(
         network.blocks[1](tokens, plan.packing, False, Probe()), vit.blocks[1](tokens[None])[0], atol=1e-4

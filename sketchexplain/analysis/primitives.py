@@ -11,11 +11,11 @@ import torch
 
 from sketchexplain.analysis.fixed_shapes import nearest_fixed_shapes, stretched_onto
 from sketchexplain.analysis.sampling import sample_per_class
-from sketchexplain.batching import all_logits
 from sketchexplain.common import ragged
 from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.drawing.panels import INK, Panel, sheet, stroke_colour
 from sketchexplain.drawing.plots import chart
+from sketchexplain.models.batching import all_logits
 from sketchexplain.models.protocols import ShapeModel
 from sketchexplain.sketches.primitives import as_stroke, evenly_sampled, save_primitives
 from sketchexplain.sketches.sketch import Sketch

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from sketchexplain.attribution import heatmaps_of, hottest_first, stroke_scores_of
-from sketchexplain.batching import subset_probabilities
 from sketchexplain.common import ragged
 from sketchexplain.metrics.metric import Metric, Trial
+from sketchexplain.models.batching import subset_probabilities
 from sketchexplain.models.protocols import PixelModel
 from sketchexplain.parts.heatmap import Heatmap
 from sketchexplain.parts.stroke_scores import StrokeScores

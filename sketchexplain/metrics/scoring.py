@@ -6,7 +6,6 @@ from functools import cache
 
 import numpy as np
 
-from sketchexplain.batching import model_batches
 from sketchexplain.common import distributed
 from sketchexplain.common.errors import OnBad, SketchExplainError, refuse
 from sketchexplain.common.files import PathLike
@@ -19,6 +18,7 @@ from sketchexplain.metrics.controls import CONTROLS
 from sketchexplain.metrics.judge import judge_for
 from sketchexplain.metrics.metric import Metric, Trial
 from sketchexplain.metrics.tally import Score, Tally
+from sketchexplain.models.batching import model_batches
 from sketchexplain.models.loading import as_model, default_classes
 from sketchexplain.models.protocols import Classifier, PixelModel
 from sketchexplain.registry import installed

@@ -14,8 +14,13 @@ from sketchexplain.common.device import best_device
 from sketchexplain.common.errors import SketchExplainError, unknown_name
 from sketchexplain.common.files import BUNDLED, PathLike
 from sketchexplain.models.architecture import TrainableModel
-from sketchexplain.models.authors_checkpoint import CLASS_NAMES, PICKLED_WEIGHTS, is_authors_config, read_authors_model
 from sketchexplain.models.protocols import Classifier
+from sketchexplain.models.sketchxainet.authors_checkpoint import (
+    CLASS_NAMES,
+    PICKLED_WEIGHTS,
+    is_authors_config,
+    read_authors_model,
+)
 from sketchexplain.models.store import CONFIG, WEIGHTS, read_config, read_model
 
 DEFAULT_MODEL, DEFAULT_RASTER_MODEL = "quickdraw30", "quickdraw30-cnn"

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import torch
     from torch import Tensor, nn
 
-    from sketchexplain.models.feature_maps import FeatureMaps
+    from sketchexplain.models.raster.feature_maps import FeatureMaps
     from sketchexplain.sketches.rendering import Renderer
     from sketchexplain.sketches.sketch import Sketch
 

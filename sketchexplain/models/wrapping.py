@@ -14,7 +14,7 @@ from sketchexplain.common.errors import BadSketch, SketchExplainError
 from sketchexplain.models.acceptance import accepted_set
 from sketchexplain.models.architecture import TrainableModel
 from sketchexplain.models.protocols import ModelInfo
-from sketchexplain.models.raster import Colours, ConvClassifier, RasterClassifier, RasterSettings
+from sketchexplain.models.raster.classifier import Colours, ConvClassifier, RasterClassifier, RasterSettings
 from sketchexplain.readers.reading import examples
 from sketchexplain.sketches.sketch import Sketch
 

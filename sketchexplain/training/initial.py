@@ -11,9 +11,9 @@ from sketchexplain.common.errors import SketchExplainError, unknown_name
 from sketchexplain.common.labels import class_numbers
 from sketchexplain.models.architecture import TrainableModel, build_model, find_architecture
 from sketchexplain.models.loading import load_model
+from sketchexplain.models.raster.timm_models import create_network
+from sketchexplain.models.sketchxainet.classifier import VectorClassifier
 from sketchexplain.models.store import read_weights
-from sketchexplain.models.timm_models import create_network
-from sketchexplain.models.vector import VectorClassifier
 from sketchexplain.training.plan import TrainingPlan
 
 _IMAGENET_VITS = {"sketchxainet-tiny": "timm:vit_tiny_patch16_224", "sketchxainet-base": "timm:vit_base_patch16_224"}

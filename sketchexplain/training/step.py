@@ -12,7 +12,7 @@ from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.common.options import configured
 from sketchexplain.models.architecture import TrainableModel, find_architecture
 from sketchexplain.models.loading import load_model
-from sketchexplain.models.teacher import Teacher
+from sketchexplain.models.sketchxainet.teacher import Teacher
 from sketchexplain.sketches.sketchset import SketchSet
 from sketchexplain.training.augment import distorted, redrawn
 from sketchexplain.training.optimizers import optimizers_for

@@ -12,9 +12,9 @@ from torch.nn import functional
 from sketchexplain.common import ragged
 from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.common.options import option
-from sketchexplain.models.packing import Packing
-from sketchexplain.models.shape_encoder import ShapeEncoder
-from sketchexplain.models.transformer import Block, Probe, dropout
+from sketchexplain.models.sketchxainet.packing import Packing
+from sketchexplain.models.sketchxainet.shape_encoder import ShapeEncoder
+from sketchexplain.models.sketchxainet.transformer import Block, Probe, dropout
 from sketchexplain.sketches.geometry import resample
 from sketchexplain.sketches.sketchset import SketchSet
 

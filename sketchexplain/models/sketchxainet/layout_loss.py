@@ -7,8 +7,8 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from sketchexplain.common import ragged
-from sketchexplain.models.sketchxainet import SketchXAINet
-from sketchexplain.models.teacher import Teacher
+from sketchexplain.models.sketchxainet.network import SketchXAINet
+from sketchexplain.models.sketchxainet.teacher import Teacher
 from sketchexplain.sketches.sketchset import SketchSet
 
 COPIED_SHARE = 1 / 3

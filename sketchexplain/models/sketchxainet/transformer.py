@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sketchexplain.models.linear import linear
-from sketchexplain.models.packing import Packing
+from sketchexplain.models.sketchxainet.linear import linear
+from sketchexplain.models.sketchxainet.packing import Packing
 
 
 def dropout(x: Tensor, share: float) -> Tensor:

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sketchexplain.batching import all_logits
 from sketchexplain.common import ragged
 from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.common.labels import class_numbers
+from sketchexplain.models.batching import all_logits
 from sketchexplain.models.protocols import Classifier, PixelModel
-from sketchexplain.models.sketchxainet import SketchXAINet
+from sketchexplain.models.sketchxainet.network import SketchXAINet
 from sketchexplain.sketches.sketchset import SketchSet
 
 TEMPERATURE = 1.5

@@ -6,7 +6,7 @@ Layers carry the names of the authors' state dicts, so that those load as they a
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sketchexplain.models.convnets import GlobalMean
+from sketchexplain.models.raster.convnets import GlobalMean
 
 AUTHORS_BLOCKS = (3, 4, 6, 3)
 CELL_SPACING = 8

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
-from sketchexplain.models.bagnet import BagNet, Bottleneck
-from sketchexplain.models.linear import ROW_MULTIPLE, linear
-from sketchexplain.models.patches import padded_for_patches
+from sketchexplain.models.raster.bagnet import BagNet, Bottleneck
+from sketchexplain.models.raster.patches import padded_for_patches
+from sketchexplain.models.sketchxainet.linear import ROW_MULTIPLE, linear
 
 _TILE_ROWS = 2048
 Layer = Callable[[Tensor], Tensor]

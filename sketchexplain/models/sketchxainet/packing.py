@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from sketchexplain.common import ragged
-from sketchexplain.models.linear import MANY_ROWS, ROW_MULTIPLE
+from sketchexplain.models.sketchxainet.linear import MANY_ROWS, ROW_MULTIPLE
 
 # Attention over this many tokens costs little more than over two, so short sequences share bins of this size.
 BIN = 16

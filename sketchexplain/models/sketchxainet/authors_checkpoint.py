@@ -10,7 +10,7 @@ from sketchexplain.common.device import seeded
 from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.common.files import BUNDLED
 from sketchexplain.models.architecture import TrainableModel, build_model
-from sketchexplain.models.shape_encoder import LAYERS
+from sketchexplain.models.sketchxainet.shape_encoder import LAYERS
 from sketchexplain.models.store import CONFIG, WEIGHTS, read_weights, set_weights
 
 PICKLED_WEIGHTS = "pytorch_model.bin"

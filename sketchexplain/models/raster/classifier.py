@@ -12,9 +12,9 @@ from torch.nn import functional
 from sketchexplain.common.device import evaluating
 from sketchexplain.common.options import option
 from sketchexplain.models.architecture import TrainableModel
-from sketchexplain.models.feature_maps import FeatureMaps, as_maps, last_spatial_layer, tap_layer
-from sketchexplain.models.patches import evidence_patch_by_patch
 from sketchexplain.models.protocols import ModelInfo
+from sketchexplain.models.raster.feature_maps import FeatureMaps, as_maps, last_spatial_layer, tap_layer
+from sketchexplain.models.raster.patches import evidence_patch_by_patch
 from sketchexplain.sketches.rendering import Renderer
 from sketchexplain.sketches.sketch import Sketch
 from sketchexplain.sketches.sketchset import SketchSet

@@ -13,11 +13,11 @@ from sketchexplain.common import ragged
 from sketchexplain.common.device import evaluating
 from sketchexplain.models.acceptance import accepted_set
 from sketchexplain.models.architecture import Architecture, TrainableModel
-from sketchexplain.models.frozen_encoder import FEW_TOKENS, FrozenEncoder
-from sketchexplain.models.layout_loss import layout_loss
 from sketchexplain.models.protocols import ModelInfo
-from sketchexplain.models.sketchxainet import SketchXAINet, StrokePlan, VectorSettings
-from sketchexplain.models.teacher import Teacher
+from sketchexplain.models.sketchxainet.frozen_encoder import FEW_TOKENS, FrozenEncoder
+from sketchexplain.models.sketchxainet.layout_loss import layout_loss
+from sketchexplain.models.sketchxainet.network import SketchXAINet, StrokePlan, VectorSettings
+from sketchexplain.models.sketchxainet.teacher import Teacher
 from sketchexplain.sketches.sketch import Sketch
 from sketchexplain.sketches.sketchset import SketchSet
 

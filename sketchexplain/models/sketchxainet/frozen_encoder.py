@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
-from sketchexplain.models.packing import Packing, own_sequence_mask
-from sketchexplain.models.transformer import Block, Probe
+from sketchexplain.models.sketchxainet.packing import Packing, own_sequence_mask
+from sketchexplain.models.sketchxainet.transformer import Block, Probe
 
 FEW_TOKENS = 100
 # A step's output, and the function that takes the output's gradient to the input's.

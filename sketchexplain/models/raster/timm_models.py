@@ -10,7 +10,7 @@ from torch import Tensor
 from sketchexplain.common.errors import SketchExplainError, unknown_name
 from sketchexplain.common.options import option
 from sketchexplain.common.watching import watching
-from sketchexplain.models.raster import Colours, ConvClassifier, RasterClassifier, RasterSettings
+from sketchexplain.models.raster.classifier import Colours, ConvClassifier, RasterClassifier, RasterSettings
 
 
 @dataclass(frozen=True)

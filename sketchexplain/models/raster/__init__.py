@@ -1,0 +1,1 @@
+"""Networks that look at a picture of the sketch."""

@@ -1,0 +1,1 @@
+"""The stroke transformer of SketchXAI."""
