@@ -12,8 +12,8 @@ from fastapi.testclient import TestClient
 from measuring import COMMAND, duration, print_table, process_cost, seconds
 
 import sketchexplain as sx
-from sketchexplain.explaining import default_model_for
-from sketchexplain.parts.part import sketch_view
+from sketchexplain.explanations.parts.part import sketch_view
+from sketchexplain.methods.explaining import default_model_for
 from sketchexplain.registry import installed
 from sketchexplain_cli.web.app import create_app
 

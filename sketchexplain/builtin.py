@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from sketchexplain.hooks import hookimpl
 
 if TYPE_CHECKING:
-    from sketchexplain.explainer import Explainer
+    from sketchexplain.methods.explainer import Explainer
     from sketchexplain.metrics.metric import Metric
     from sketchexplain.models.architecture import Architecture
     from sketchexplain.readers.reader import Reader
@@ -60,6 +60,6 @@ def sketchexplain_metrics() -> list[Metric]:
 
 @hookimpl
 def sketchexplain_explainers() -> list[type[Explainer]]:
-    from sketchexplain.metrics.controls import CONTROLS
+    from sketchexplain.methods.controls import CONTROLS
 
     return CONTROLS

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
-    from sketchexplain.explainer import Explainer
+    from sketchexplain.methods.explainer import Explainer
     from sketchexplain.metrics.metric import Metric
     from sketchexplain.models.architecture import Architecture
     from sketchexplain.readers.reader import Reader

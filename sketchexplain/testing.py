@@ -11,12 +11,12 @@ import numpy as np
 import torch
 
 from sketchexplain.common.files import PathLike
-from sketchexplain.explaining import Method, default_model_for, explain, find_explainer
-from sketchexplain.explanation import Explanation
+from sketchexplain.explanations.explanation import Explanation
+from sketchexplain.explanations.result_file import load_explanation
+from sketchexplain.methods.explaining import Method, default_model_for, explain, find_explainer
 from sketchexplain.models.loading import as_model
 from sketchexplain.models.protocols import Classifier, NetworkModel
 from sketchexplain.readers.reading import examples
-from sketchexplain.result_file import load_explanation
 from sketchexplain.sketches.sketch import Sketch
 
 

@@ -3,7 +3,7 @@ import pytest
 
 import sketchexplain as sx
 from sketchexplain.common.files import BUNDLED
-from sketchexplain.explaining import find_explainer
+from sketchexplain.methods.explaining import find_explainer
 
 
 @pytest.fixture(scope="module")

@@ -21,9 +21,9 @@ def command(data: Path, model: str | None, method: str | None, out: Path | None,
     """Measure accuracy on DATA, or on its test split if it has one."""
     images = hold_images([str(data)])
 
+    from sketchexplain.analysis.gallery import gallery_explainer, mistake_gallery
     from sketchexplain.common import distributed
     from sketchexplain.drawing.plots import plot_confusion
-    from sketchexplain.gallery import gallery_explainer, mistake_gallery
     from sketchexplain.models.loading import default_model
 
     classifier = sx.load_model(model) if model else default_model(images)

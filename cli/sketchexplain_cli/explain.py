@@ -41,7 +41,7 @@ def command(
     images = hold_images(inputs)
     explainers = flags.chosen_explainers(methods, options)
 
-    from sketchexplain.explaining import default_model_for, explain_together
+    from sketchexplain.methods.explaining import default_model_for, explain_together
     from sketchexplain.metrics.closing import ClosingScore
 
     chosen = sx.load_model(model) if model else None

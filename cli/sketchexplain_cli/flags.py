@@ -91,6 +91,6 @@ def chosen_explainers(names: Iterable[str], values: Mapping[str, Any]) -> "Seque
     for option in values.keys() - set().union(*declared.values()):
         raise sx.SketchExplainError(f"--{option.replace('_', '-')} is not an option of {' or '.join(declared)}")
 
-    from sketchexplain.explaining import find_explainer
+    from sketchexplain.methods.explaining import find_explainer
 
     return [find_explainer(name, {k: v for k, v in values.items() if k in own}) for name, own in declared.items()]

@@ -13,7 +13,7 @@ from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.common.files import atomically, claim_run, spreadsheet_safe
 from sketchexplain.drawing.panels import Panel, sheet
 from sketchexplain.drawing.plots import chart, class_matrix
-from sketchexplain.inversion import OPTIMIZERS, invert_locations
+from sketchexplain.methods.inversion import OPTIMIZERS, invert_locations
 from sketchexplain.models.protocols import LayoutModel
 from sketchexplain.sketches.sketchset import SketchSet
 

@@ -1,9 +1,9 @@
 """The score with which `explain` ends for a method that names a metric."""
 
-from sketchexplain.explainer import Explainer
-from sketchexplain.explaining import explain_batch
-from sketchexplain.explanation import Explanation
-from sketchexplain.metrics.controls import CONTROLS
+from sketchexplain.explanations.explanation import Explanation
+from sketchexplain.methods.controls import CONTROLS
+from sketchexplain.methods.explainer import Explainer
+from sketchexplain.methods.explaining import explain_batch
 from sketchexplain.metrics.judge import judge_for
 from sketchexplain.metrics.scoring import trial_of
 from sketchexplain.metrics.tally import Score, Tally

@@ -6,13 +6,13 @@ from typing import ClassVar
 import numpy as np
 import torch
 
-from sketchexplain.attribution import heatmaps_of, hottest_first, stroke_scores_of
 from sketchexplain.common import ragged
+from sketchexplain.explanations.attribution import heatmaps_of, hottest_first, stroke_scores_of
+from sketchexplain.explanations.parts.heatmap import Heatmap
+from sketchexplain.explanations.parts.stroke_scores import StrokeScores
 from sketchexplain.metrics.metric import Metric, Trial
 from sketchexplain.models.batching import subset_probabilities
 from sketchexplain.models.protocols import PixelModel
-from sketchexplain.parts.heatmap import Heatmap
-from sketchexplain.parts.stroke_scores import StrokeScores
 
 SHARES = np.linspace(0, 1, 21)
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from sketchexplain.attribution import heatmaps_of, hottest_mask
+from sketchexplain.explanations.attribution import heatmaps_of, hottest_mask
+from sketchexplain.explanations.parts.heatmap import Heatmap
+from sketchexplain.explanations.parts.stroke_scores import StrokeScores
 from sketchexplain.metrics.metric import Metric, Trial
 from sketchexplain.models.protocols import PixelModel
-from sketchexplain.parts.heatmap import Heatmap
-from sketchexplain.parts.stroke_scores import StrokeScores
 
 
 def hi_score(test_acc: float, top_acc: float, excluded_acc: float, intersection: float) -> float:

@@ -11,9 +11,9 @@ import numpy as np
 from sketchexplain.models.protocols import Classifier, missing_protocols
 
 if TYPE_CHECKING:
-    from sketchexplain.explainer import Explainer
-    from sketchexplain.explanation import Explanation
-    from sketchexplain.parts.part import Part
+    from sketchexplain.explanations.explanation import Explanation
+    from sketchexplain.explanations.parts.part import Part
+    from sketchexplain.methods.explainer import Explainer
     from sketchexplain.sketches.sketchset import SketchSet
 
 

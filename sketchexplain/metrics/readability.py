@@ -3,9 +3,9 @@
 import numpy as np
 
 from sketchexplain.common.labels import class_numbers
+from sketchexplain.explanations.parts.trajectory import CONFIDENT, Trajectory
 from sketchexplain.metrics.metric import Metric, Trial
 from sketchexplain.models.batching import all_logits
-from sketchexplain.parts.trajectory import CONFIDENT, Trajectory
 from sketchexplain.sketches.sketch import Sketch
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from sketchexplain.common.files import spreadsheet_safe
 from sketchexplain.drawing.plots import chart
-from sketchexplain.metrics.controls import CONTROLS
+from sketchexplain.methods.controls import CONTROLS
 from sketchexplain.metrics.tally import Score
 
 _CONTROL_NAMES = [control.name for control in CONTROLS]

@@ -8,13 +8,13 @@ import torch
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from sketchexplain.common.device import seeded
-from sketchexplain.explaining import explain_batch
-from sketchexplain.explanation import Explanation
+from sketchexplain.explanations.explanation import Explanation
+from sketchexplain.explanations.parts.heatmap import Heatmap
+from sketchexplain.explanations.parts.part import is_flat
+from sketchexplain.explanations.parts.stroke_scores import StrokeScores
+from sketchexplain.methods.explaining import explain_batch
 from sketchexplain.metrics.metric import Metric, Trial
 from sketchexplain.models.protocols import NetworkModel, PixelModel
-from sketchexplain.parts.heatmap import Heatmap
-from sketchexplain.parts.part import is_flat
-from sketchexplain.parts.stroke_scores import StrokeScores
 from sketchexplain.readers.reading import examples
 
 _FEWEST_RANKED = 3

@@ -10,11 +10,18 @@ from sketchexplain.common import distributed
 from sketchexplain.common.errors import OnBad, SketchExplainError, refuse
 from sketchexplain.common.files import PathLike
 from sketchexplain.common.labels import class_number, class_numbers
-from sketchexplain.evaluation import held_out_set, of_known_classes, was_trained_on
-from sketchexplain.explainer import Explainer
-from sketchexplain.explaining import Method, default_model_for, explain_batch, explainable, find_explainer, unsupported
-from sketchexplain.explanation import Explanation
-from sketchexplain.metrics.controls import CONTROLS
+from sketchexplain.explanations.explanation import Explanation
+from sketchexplain.inference.evaluation import held_out_set, of_known_classes, was_trained_on
+from sketchexplain.methods.controls import CONTROLS
+from sketchexplain.methods.explainer import Explainer
+from sketchexplain.methods.explaining import (
+    Method,
+    default_model_for,
+    explain_batch,
+    explainable,
+    find_explainer,
+    unsupported,
+)
 from sketchexplain.metrics.judge import judge_for
 from sketchexplain.metrics.metric import Metric, Trial
 from sketchexplain.metrics.tally import Score, Tally

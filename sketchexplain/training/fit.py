@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from sketchexplain.common import distributed
 from sketchexplain.common.errors import SketchExplainError
-from sketchexplain.evaluation import evaluate
+from sketchexplain.inference.evaluation import evaluate
 from sketchexplain.models.architecture import TrainableModel
 from sketchexplain.models.store import save_model
 from sketchexplain.training.checkpoint import Progress, restore_checkpoint, save_checkpoint

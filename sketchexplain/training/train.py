@@ -13,7 +13,7 @@ from sketchexplain.common.errors import OnBad, SketchExplainError, refuse
 from sketchexplain.common.files import RUN, PathLike, claim_run
 from sketchexplain.common.options import configured
 from sketchexplain.drawing.plots import plot_learning_curve
-from sketchexplain.evaluation import evaluate, training_marks
+from sketchexplain.inference.evaluation import evaluate, training_marks
 from sketchexplain.models.architecture import TrainableModel
 from sketchexplain.models.loading import load_model
 from sketchexplain.models.store import save_model

@@ -17,10 +17,10 @@ from sketchexplain.common.errors import unknown_name
 from sketchexplain.common.files import safe_name
 from sketchexplain.common.options import Option, options_of
 from sketchexplain.drawing.encoding import encoded
+from sketchexplain.explanations.parts.part import sketch_view
+from sketchexplain.explanations.result_file import result_bytes
 from sketchexplain.models.loading import DEFAULT_MODEL, bundled_models
-from sketchexplain.parts.part import sketch_view
 from sketchexplain.registry import installed
-from sketchexplain.result_file import result_bytes
 
 MAX_STROKES, MAX_POINTS = 400, 20_000
 MAX_SECONDS = 30

@@ -11,7 +11,7 @@ from sketchexplain.drawing.panels import Panel
 
 if TYPE_CHECKING:
     from sketchexplain.drawing.encoding import Picture
-    from sketchexplain.explanation import Explanation
+    from sketchexplain.explanations.explanation import Explanation
     from sketchexplain.sketches.sketch import Sketch
 
 

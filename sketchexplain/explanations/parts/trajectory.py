@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sketchexplain.drawing.panels import FRAME, Panel, sheet, stroke_colour
-from sketchexplain.parts.part import Part, rounded, sketch_view, thousandths
+from sketchexplain.explanations.parts.part import Part, rounded, sketch_view, thousandths
 from sketchexplain.sketches.sketch import Sketch
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
     from sketchexplain.drawing.encoding import Picture
-    from sketchexplain.explanation import Explanation
+    from sketchexplain.explanations.explanation import Explanation
 
 _FILMSTRIP_STEPS, _ANIMATION_FRAMES, _MOST_RESTARTS_SHOWN = 7, 32, 32
 _VIEWER_FRAMES = 48

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sketchexplain.explanation import Explanation
+from sketchexplain.explanations.explanation import Explanation
+from sketchexplain.explanations.parts.heatmap import Heatmap
+from sketchexplain.explanations.parts.stroke_scores import StrokeScores
 from sketchexplain.models.protocols import PixelModel
-from sketchexplain.parts.heatmap import Heatmap
-from sketchexplain.parts.stroke_scores import StrokeScores
 from sketchexplain.sketches.geometry import resample
 
 _SAMPLES_PER_STROKE = 64

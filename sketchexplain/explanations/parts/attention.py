@@ -9,11 +9,11 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from sketchexplain.drawing.panels import FRAME, INK, MUTED, PAPER, Panel, sheet, signed_colours, stroke_colour, write
-from sketchexplain.parts.part import Part, rounded, thousandths
+from sketchexplain.explanations.parts.part import Part, rounded, thousandths
 
 if TYPE_CHECKING:
     from sketchexplain.drawing.encoding import Picture
-    from sketchexplain.explanation import Explanation
+    from sketchexplain.explanations.explanation import Explanation
     from sketchexplain.sketches.sketch import Sketch
 
 _SIZE, _KEY = 128, 8

@@ -13,7 +13,7 @@ from sketchexplain.models.protocols import Classifier, missing_protocols
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from sketchexplain.parts.part import Part
+    from sketchexplain.explanations.parts.part import Part
     from sketchexplain.sketches.sketchset import SketchSet
 
     # For one sketch: a part, or a list of parts, notes (text) and extra JSON keys (a dict).

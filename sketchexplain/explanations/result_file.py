@@ -11,12 +11,12 @@ import numpy as np
 
 from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.common.files import PathLike
-from sketchexplain.explanation import Explanation
-from sketchexplain.parts.attention import Attention
-from sketchexplain.parts.heatmap import Heatmap
-from sketchexplain.parts.part import Part
-from sketchexplain.parts.stroke_scores import StrokeScores
-from sketchexplain.parts.trajectory import Trajectory
+from sketchexplain.explanations.explanation import Explanation
+from sketchexplain.explanations.parts.attention import Attention
+from sketchexplain.explanations.parts.heatmap import Heatmap
+from sketchexplain.explanations.parts.part import Part
+from sketchexplain.explanations.parts.stroke_scores import StrokeScores
+from sketchexplain.explanations.parts.trajectory import Trajectory
 from sketchexplain.sketches.sketch import Sketch
 
 FORMAT_VERSION = 1

@@ -10,11 +10,11 @@ from PIL import Image
 
 from sketchexplain.drawing.encoding import data_address
 from sketchexplain.drawing.panels import INK, Panel, sheet, signed_colours, unit_scaled
-from sketchexplain.parts.part import Part, is_flat, rounded
+from sketchexplain.explanations.parts.part import Part, is_flat, rounded
 
 if TYPE_CHECKING:
     from sketchexplain.drawing.encoding import Picture
-    from sketchexplain.explanation import Explanation
+    from sketchexplain.explanations.explanation import Explanation
     from sketchexplain.sketches.sketch import Sketch
 
 _SIZE, _VIEWER_SIZE = 224, 96

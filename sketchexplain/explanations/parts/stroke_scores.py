@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sketchexplain.drawing.panels import Panel, sheet, signed_colours, unit_scaled
-from sketchexplain.parts.part import Part, is_flat, rounded
+from sketchexplain.explanations.parts.part import Part, is_flat, rounded
 
 if TYPE_CHECKING:
     from sketchexplain.drawing.encoding import Picture
-    from sketchexplain.explanation import Explanation
+    from sketchexplain.explanations.explanation import Explanation
     from sketchexplain.sketches.sketch import Sketch
 
 _STROKES_LISTED = 4

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.common.files import PathLike
 from sketchexplain.drawing.encoding import Picture, data_address, encoded
-from sketchexplain.parts.part import Part, sketch_view
+from sketchexplain.explanations.parts.part import Part, sketch_view
 from sketchexplain.sketches.sketch import Sketch
 
 P = TypeVar("P", bound=Part)
@@ -73,7 +73,7 @@ class Explanation:
 
     def save(self, stem: PathLike, *, pictures: bool = True) -> list[Path]:
         """Writes `STEM.npz`, which `load_explanation` opens, and `STEM-NAME.png` or `.gif` for each picture."""
-        from sketchexplain.result_file import result_bytes
+        from sketchexplain.explanations.result_file import result_bytes
 
         stem = str(stem).removesuffix(".npz")
         files = {}

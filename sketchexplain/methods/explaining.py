@@ -12,13 +12,13 @@ from sketchexplain.common.errors import BadSketch, OnBad, SketchExplainError, re
 from sketchexplain.common.files import PathLike
 from sketchexplain.common.labels import class_number
 from sketchexplain.common.options import configured
-from sketchexplain.explainer import Batch, Explainer
-from sketchexplain.explanation import Explanation
+from sketchexplain.explanations.explanation import Explanation
+from sketchexplain.explanations.parts.part import Part
+from sketchexplain.methods.explainer import Batch, Explainer
 from sketchexplain.models.acceptance import acceptable
 from sketchexplain.models.batching import all_probabilities, chunked, model_batches
 from sketchexplain.models.loading import as_model, default_classes, default_model, load_model
 from sketchexplain.models.protocols import Classifier, PixelModel
-from sketchexplain.parts.part import Part
 from sketchexplain.readers.reading import Inputs, as_sketches
 from sketchexplain.registry import installed
 from sketchexplain.sketches.sketch import Sketch

@@ -6,9 +6,9 @@ import numpy as np
 from PIL.Image import Image
 
 from sketchexplain.drawing.panels import INK, Panel, sheet
-from sketchexplain.evaluation import Evaluation
-from sketchexplain.explainer import Explainer
-from sketchexplain.explaining import Method, check_support, explain_batch, find_explainer
+from sketchexplain.inference.evaluation import Evaluation
+from sketchexplain.methods.explainer import Explainer
+from sketchexplain.methods.explaining import Method, check_support, explain_batch, find_explainer
 from sketchexplain.models.protocols import Classifier, FeatureMapModel
 
 _SIZE = 150

@@ -1,0 +1,1 @@
+"""What a method finds, and how that is saved and drawn."""

@@ -1,0 +1,1 @@
+"""A model's answers, and how often they are right."""

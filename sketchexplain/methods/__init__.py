@@ -1,0 +1,1 @@
+"""The base of every explanation method, and running one."""
