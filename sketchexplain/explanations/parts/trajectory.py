@@ -9,6 +9,7 @@ import numpy as np
 
 from sketchexplain.drawing.panels import FRAME, Panel, sheet, stroke_colour
 from sketchexplain.explanations.parts.part import Part, rounded, sketch_view, thousandths
+from sketchexplain.sketches.canvas import departures, ink_kept
 from sketchexplain.sketches.sketch import Sketch
 
 if TYPE_CHECKING:
@@ -74,7 +75,8 @@ class Trajectory(Part):
             "confidence": rounded(self.confidence[0]),
             "start": self.sketch_at(sketch, 0).to_drawing(),
             "final": final.to_drawing(),
-            "off_canvas": [i for i, stroke in enumerate(final.strokes) if np.abs(stroke).max() > 1.001],
+            "off_canvas": list(departures(final)),
+            "ink_kept": round(ink_kept(final), 4),
             "restart_confidence": rounded(self.confidence[:, -1]),
         }
         if self.source_confidence is not None:
@@ -87,6 +89,9 @@ class Trajectory(Part):
             "steps": steps,
             "locations": thousandths(self.locations[runs, steps].reshape(-1, len(steps), 2 * sketch.stroke_count)),
             "confidence": thousandths(self.confidence[runs, steps]),
+            "off_canvas": [
+                [self._departures_view(sketch, step, run) for step in steps] for run in range(len(self.locations))[runs]
+            ],
             "arrows": self.arrows,
         }
         if self.source_confidence is not None:
@@ -115,6 +120,11 @@ class Trajectory(Part):
             ends = [self._frame(explanation, self.steps, run, heading=f"restart {run + 1}") for run in runs]
             pictures["restarts"] = sheet(ends, 8, explanation.title)
         return pictures
+
+    def _departures_view(self, sketch: Sketch, step: int, run: int) -> list[list[int]]:
+        """`[stroke, x, y]` for each stroke that is off the canvas, with its farthest point in thousandths."""
+        gone = departures(self.sketch_at(sketch, step, run))
+        return [[stroke, *thousandths(point)] for stroke, point in gone.items()]
 
     def _spread(self, count: int) -> list[int]:
         """Steps from first to last, closer together early on, when strokes move most."""
