@@ -2,7 +2,14 @@
 from .common.device import seeded as seeded
 from .common.errors import BadSketch as BadSketch
 from .common.errors import SketchExplainError as SketchExplainError
+from .common.errors import unknown_name as unknown_name
+from .common.files import results_folder as results_folder
+from .common.options import Option as Option
+from .common.options import configured as configured
 from .common.options import option as option
+from .common.options import options_of as options_of
+from .common.stopping import stop_point as stop_point
+from .common.stopping import stoppable as stoppable
 from .common.watching import watching as watching
 from .explanations.attribution import heatmaps_of as heatmaps_of
 from .explanations.attribution import hottest_mask as hottest_mask
@@ -23,8 +30,11 @@ from .inference.predicting import predict_each as predict_each
 from .methods.explainer import Batch as Batch
 from .methods.explainer import Explainer as Explainer
 from .methods.explainer import best_other_class as best_other_class
+from .methods.explaining import default_model_for as default_model_for
 from .methods.explaining import explain as explain
 from .methods.explaining import explain_each as explain_each
+from .methods.explaining import explain_together as explain_together
+from .methods.explaining import find_explainer as find_explainer
 from .methods.explaining import methods_for as methods_for
 from .methods.inversion import OPTIMIZERS as OPTIMIZERS
 from .methods.inversion import Descent as Descent
@@ -43,6 +53,8 @@ from .models.architecture import build_model as build_model
 from .models.batching import all_logits as all_logits
 from .models.batching import all_probabilities as all_probabilities
 from .models.batching import subset_probabilities as subset_probabilities
+from .models.loading import bundled_models as bundled_models
+from .models.loading import default_model as default_model
 from .models.loading import load_model as load_model
 from .models.protocols import Classifier as Classifier
 from .models.protocols import ConvolutionalModel as ConvolutionalModel
@@ -66,8 +78,10 @@ from .readers.reader import Reader as Reader
 from .readers.reading import examples as examples
 from .readers.reading import read as read
 from .readers.reading import read_set as read_set
+from .registry import installed as installed
 from .sketches.primitives import load_primitives as load_primitives
 from .sketches.rendering import render as render
 from .sketches.sketch import Sketch as Sketch
 from .sketches.sketchset import SketchSet as SketchSet
+from .training.plan import TrainingPlan as TrainingPlan
 from .training.train import train as train
