@@ -1,13 +1,17 @@
 # The public API. lazy_loader reads this file, so each name is listed once and imported on first use.
 from .common.device import seeded as seeded
+from .common.errors import BadOption as BadOption
 from .common.errors import BadSketch as BadSketch
 from .common.errors import SketchExplainError as SketchExplainError
 from .common.errors import unknown_name as unknown_name
 from .common.files import results_folder as results_folder
+from .common.frames import to_frame as to_frame
 from .common.options import Option as Option
 from .common.options import configured as configured
 from .common.options import option as option
 from .common.options import options_of as options_of
+from .common.safe_text import safe_name as safe_name
+from .common.safe_text import spreadsheet_safe as spreadsheet_safe
 from .common.stopping import stop_point as stop_point
 from .common.stopping import stoppable as stoppable
 from .common.watching import watching as watching

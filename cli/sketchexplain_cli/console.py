@@ -8,7 +8,7 @@ from typing import Any, TextIO
 import click
 from tqdm import tqdm
 
-from sketchexplain.common.errors import BadSketch
+import sketchexplain as sx
 
 _MOST_REPORTED = 100
 
@@ -56,7 +56,7 @@ class BadRecords:
     def __init__(self, prefix: str) -> None:
         self.prefix, self.seen = prefix, set[str]()
 
-    def __call__(self, error: BadSketch) -> None:
+    def __call__(self, error: sx.SketchExplainError) -> None:
         if str(error) not in self.seen and len(self.seen) < _MOST_REPORTED:
             tell(f"{self.prefix}: {error}")
         self.seen.add(str(error))

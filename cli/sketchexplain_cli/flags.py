@@ -1,5 +1,7 @@
 """Flags that several commands share, and flags derived from declared options."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -8,56 +10,102 @@ from typing import Any
 import click
 
 import sketchexplain as sx
-from sketchexplain.common.errors import unknown_name
-from sketchexplain.common.options import Option, options_of
-from sketchexplain.registry import installed
 
-inputs = click.argument("inputs", nargs=-1, metavar="[INPUT]...", type=click.Path(allow_dash=True))
-data = click.argument("data", type=click.Path(path_type=Path))
-model = click.option("--model", metavar="M", help="A bundled model's name, a folder, a Hugging Face id, or FILE.py.")
-limit = click.option("--limit", type=click.IntRange(1), metavar="N", help="Use at most N sketches.")
-seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Random seed.")
-out = click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Folder for pictures and results.")
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, and write files only with --out.")
+_LONGEST_FILE_NAME = 255
+
+
+class Count(click.IntRange):
+    """A whole number from 1 up to a size that no library overflows on."""
+
+    def __init__(self, least: int = 1) -> None:
+        super().__init__(least, 2**32 - 1)
 
 
 def class_list(text: str) -> list[str]:
     """The names in a file, one per line, or in `a,b,c`."""
     path = Path(text)
+    is_file = len(text.encode(errors="replace")) < _LONGEST_FILE_NAME and path.is_file()
     try:
-        names = path.read_text("utf-8-sig").splitlines() if len(text) < 255 and path.is_file() else text.split(",")
+        names = path.read_text("utf-8-sig").splitlines() if is_file else text.split(",")
     except UnicodeDecodeError:
         raise sx.SketchExplainError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    if len(names) == 1 and path.suffix == ".txt" and not path.exists():
+    if not is_file and len(names) == 1 and path.suffix == ".txt":
         raise sx.SketchExplainError(f"{path}: no such file")
     return [name.strip() for name in names if name.strip()]
 
 
+def _all_classes(context: click.Context, parameter: click.Parameter, texts: Sequence[str]) -> list[str] | None:
+    names = [name for text in texts for name in class_list(text)]
+    if texts and not names:
+        raise click.BadParameter("it names no class")
+    return list(dict.fromkeys(names)) or None
+
+
+def _use_device(context: click.Context, parameter: click.Parameter, name: str | None) -> None:
+    if name:
+        context.with_resource(sx.using_device(name))
+
+
+inputs = click.argument("inputs", nargs=-1, metavar="[INPUT]...", type=click.Path(allow_dash=True))
+data = click.argument("data", type=click.Path(path_type=Path))
+MODEL_HELP = "A bundled model's name, a folder, a Hugging Face id, or FILE.py."
+model = click.option("--model", metavar="M", help=MODEL_HELP)
+models = click.option("--model", "models", multiple=True, metavar="M", help=f"{MODEL_HELP} Repeat it to compare.")
+device = click.option(
+    "--device",
+    metavar="NAME",
+    expose_value=False,
+    callback=_use_device,
+    help="cpu, cuda, cuda:N or mps. Default: the fastest.",
+)
+classes = click.option(
+    "--classes",
+    multiple=True,
+    metavar="FILE|a,b,c",
+    callback=_all_classes,
+    help="Use only these classes; may be repeated.",
+)
+include_seen = click.option("--include-seen", is_flag=True, help="Keep the sketches that the model learnt from.")
+limit = click.option("--limit", type=Count(), metavar="N", help="Use at most N sketches.")
+seed = click.option("--seed", type=Count(0), default=0, metavar="N", help="Random seed.")
+out = click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Folder for pictures and results.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, and write files only with --out.")
+
+
 def derived_flags(declarations: Mapping[str, Any]) -> list[click.Parameter]:
-    """One flag per option name. Values stay text until the owner that was chosen checks them."""
-    owners: dict[str, dict[str, Option]] = defaultdict(dict)
+    """One flag per option name, from dataclasses by their owners' names; the name "" is not shown in the help.
+
+    Values stay text until the owner that was chosen checks them.
+    """
+    owners: dict[str, dict[str, sx.Option]] = defaultdict(dict)
     for owner, declaration in declarations.items():
-        for option in options_of(declaration):
+        for option in sx.options_of(declaration):
             owners[option.name][owner] = option
-    flags: list[click.Parameter] = []
-    for name, options in owners.items():
-        first = next(iter(options.values()))
-        texts: dict[str, list[str]] = defaultdict(list)
-        for owner, option in options.items():
-            default = "" if option.default is None else f" Default: {option.default}."
-            texts[option.help + default].append(owner)
-        text = " ".join(f"[{', '.join(names)}] {text}" if names[0] else text for text, names in texts.items())
-        if all(option.type is bool for option in options.values()):
-            flags.append(click.Option([f"{first.flag}/--no-{first.flag[2:]}", name], default=None, help=text))
-        else:
-            choices = dict.fromkeys(str(choice) for option in options.values() for choice in option.choices)
-            metavar = "|".join(choices) or {int: "N", float: "X"}.get(first.type, "TEXT")
-            flags.append(click.Option([first.flag, name], metavar=metavar, help=text))
-    return flags
+    return [_flag(name, options) for name, options in owners.items()]
+
+
+def _flag(name: str, options: Mapping[str, sx.Option]) -> click.Option:
+    first, text = next(iter(options.values())), _help(options)
+    if all(option.type is bool for option in options.values()):
+        return click.Option([f"{first.flag}/--no-{first.flag[2:]}", name], default=None, help=text)
+    choices = dict.fromkeys(str(choice) for option in options.values() for choice in option.choices)
+    metavar = "|".join(choices) or {int: "N", float: "X"}.get(first.type, "TEXT")
+    repeated = all(option.repeated for option in options.values())
+    return click.Option([first.flag, name], metavar=metavar, multiple=repeated, help=text)
+
+
+def _help(options: Mapping[str, sx.Option]) -> str:
+    """Each meaning of a flag once, after the owners that share it."""
+    sharing: dict[str, list[str]] = defaultdict(list)
+    for owner, option in options.items():
+        default = ", ".join(map(str, option.default or ())) or None if option.repeated else option.default
+        sharing[option.help if default is None else f"{option.help} Default: {default}."].append(owner)
+    return " ".join(f"[{', '.join(names)}] {text}" if names[0] else text for text, names in sharing.items())
 
 
 def given(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
+    """The values of those derived flags that the user gave."""
+    return {name: value for name, value in values.items() if value not in (None, ())}
 
 
 class WithMethodFlags(click.Command):
@@ -65,32 +113,35 @@ class WithMethodFlags(click.Command):
 
     _derived = False
 
+    def declarations(self) -> dict[str, Any]:
+        """The dataclasses whose options become flags, by name."""
+        return {method.name: method for method in sx.installed().all("explainers")}
+
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         if not self._derived:
             self._derived = True
-            methods = {method.name: method for method in installed().all("explainers")}
+            # The registry reports an option that takes one of these names.
             taken = {flag for parameter in self.params for flag in parameter.opts} | {"--help"}
-            self.params += [flag for flag in derived_flags(methods) if flag.opts[0] not in taken]
-            self.epilog = f"Methods: {', '.join(methods)}."
+            taken_names = {parameter.name for parameter in self.params}
+            for flag in derived_flags(self.declarations()):
+                if flag.opts[0] not in taken and flag.name not in taken_names:
+                    self.params.append(flag)
+            self.epilog = f"Methods: {', '.join(sx.installed().entries('explainers'))}."
         return super().get_params(ctx)
 
-    def invoke(self, ctx: click.Context) -> Any:
-        for problem in installed().problems:
-            click.echo(f"Warning: {problem}", err=True)
-        return super().invoke(ctx)
 
-
-def chosen_explainers(names: Iterable[str], values: Mapping[str, Any]) -> "Sequence[sx.Explainer]":
+def chosen_explainers(names: Iterable[str], values: Mapping[str, Any]) -> list[sx.Explainer]:
     """Each named method, with those of the given options that it has."""
-    methods = installed().entries("explainers")
+    methods = sx.installed().entries("explainers")
+    declared: dict[str, set[str]] = {}
     for name in names:
         if name not in methods:
-            raise unknown_name("method", name, methods)
-    declared = {name: {option.name for option in options_of(methods[name].item)} for name in names}
+            raise sx.unknown_name("method", name, methods)
+        declared[name] = {option.name for option in sx.options_of(methods[name].item)}
     values = given(values)
     for option in values.keys() - set().union(*declared.values()):
-        raise sx.SketchExplainError(f"--{option.replace('_', '-')} is not an option of {' or '.join(declared)}")
-
-    from sketchexplain.methods.explaining import find_explainer
-
-    return [find_explainer(name, {k: v for k, v in values.items() if k in own}) for name, own in declared.items()]
+        raise sx.BadOption(option, f"is not an option of {' or '.join(declared)}")
+    return [
+        sx.find_explainer(name, {option: value for option, value in values.items() if option in own})
+        for name, own in declared.items()
+    ]

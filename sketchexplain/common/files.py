@@ -1,6 +1,5 @@
 """Writing files without losing what is there."""
 
-import itertools
 import json
 import os
 import re
@@ -14,6 +13,7 @@ from sketchexplain.common.errors import SketchExplainError
 
 PathLike = str | os.PathLike[str]
 RUN = "run.json"
+RESULTS_MARK = ".sketchexplain-results"  # a file in each folder of results, so that none is ever read as data
 BUNDLED = Path(__file__).parents[1] / "bundled"
 
 
@@ -31,20 +31,28 @@ def atomically(path: Path) -> Iterator[Path]:
 
 
 def results_folder(wanted: PathLike | None) -> Path:
-    """An empty folder: `wanted`, or a numbered one inside it if it holds anything already."""
+    """A folder for new results: `wanted`, or a numbered one inside it if it holds anything already.
+
+    With None, it is a numbered folder in `sketchexplain-results`.
+    """
     parent = Path(wanted or "sketchexplain-results")
     if parent.exists() and not parent.is_dir():
         raise SketchExplainError(f"{parent}: this is a file, and results need a folder")
     parent.mkdir(parents=True, exist_ok=True)
-    if wanted and not any(parent.iterdir()):
-        return parent
-    for number in itertools.count(1):
-        try:
-            (folder := parent / f"run-{number:03}").mkdir()
-            break
-        except FileExistsError:
-            continue
+    folder = parent if wanted and not any(parent.iterdir()) else _new_numbered_folder(parent)
+    (folder / RESULTS_MARK).touch()
     return folder
+
+
+def _new_numbered_folder(parent: Path) -> Path:
+    number = 1
+    while True:
+        folder = parent / f"run-{number:03}"
+        try:
+            folder.mkdir()
+            return folder
+        except FileExistsError:
+            number += 1
 
 
 def claim_run(folder: Path, run: dict[str, Any]) -> None:
