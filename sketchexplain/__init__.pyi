@@ -1,5 +1,6 @@
 # The public API. lazy_loader reads this file, so each name is listed once and imported on first use.
 from .common.device import seeded as seeded
+from .common.device import using_device as using_device
 from .common.errors import BadOption as BadOption
 from .common.errors import BadSketch as BadSketch
 from .common.errors import SketchExplainError as SketchExplainError
@@ -26,8 +27,11 @@ from .explanations.parts.stroke_scores import StrokeScores as StrokeScores
 from .explanations.parts.trajectory import Trajectory as Trajectory
 from .explanations.result_file import load_explanation as load_explanation
 from .hooks import hookimpl as hookimpl
+from .inference.answer_tally import AnswerTally as AnswerTally
 from .inference.evaluation import Evaluation as Evaluation
 from .inference.evaluation import evaluate as evaluate
+from .inference.held_out import HeldOut as HeldOut
+from .inference.held_out import held_out as held_out
 from .inference.predicting import Prediction as Prediction
 from .inference.predicting import predict as predict
 from .inference.predicting import predict_each as predict_each
@@ -74,6 +78,7 @@ from .models.protocols import ShapeModel as ShapeModel
 from .models.protocols import StrokeAttentionModel as StrokeAttentionModel
 from .models.raster.feature_maps import FeatureMaps as FeatureMaps
 from .models.raster.feature_maps import spread_cells as spread_cells
+from .models.store import CheckpointFormat as CheckpointFormat
 from .models.store import save_model as save_model
 from .models.wrapping import wrap_raster as wrap_raster
 from .models.wrapping import wrap_vector as wrap_vector

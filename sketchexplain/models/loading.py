@@ -5,8 +5,9 @@ import re
 import runpy
 import sys
 import traceback
+from collections.abc import Sequence
 from pathlib import Path
-from typing import cast
+from typing import Protocol, cast
 
 import torch
 
@@ -14,7 +15,7 @@ from sketchexplain.common.device import best_device
 from sketchexplain.common.errors import SketchExplainError, unknown_name
 from sketchexplain.common.files import BUNDLED, PathLike
 from sketchexplain.models.architecture import TrainableModel
-from sketchexplain.models.protocols import Classifier
+from sketchexplain.models.protocols import Classifier, missing_protocols
 from sketchexplain.models.sketchxainet.authors_checkpoint import (
     CLASS_NAMES,
     PICKLED_WEIGHTS,
@@ -30,8 +31,29 @@ def bundled_models() -> list[str]:
     return sorted(config.parent.name for config in BUNDLED.glob(f"*/{CONFIG}"))
 
 
-def default_model(pixels: bool) -> TrainableModel:
-    return load_model(DEFAULT_RASTER_MODEL if pixels else DEFAULT_MODEL)
+class ModelUser(Protocol):
+    """A method, or anything else that may name a default model and object to others."""
+
+    @property
+    def default_model(self) -> str | None: ...
+
+    def objection(self, model: Classifier) -> str | None: ...
+
+
+def default_model(pixels: bool = False, method: ModelUser | None = None, needs: Sequence[type] = ()) -> TrainableModel:
+    """The bundled model that is used when none is named, in Python and on the command line alike.
+
+    It is the one that `method` names, if any. Otherwise it is `quickdraw30`, or `quickdraw30-cnn` if the input holds
+    pictures (`pixels`). If that one does not suit `method`, or lacks a protocol in `needs`, the other is taken.
+    """
+    if method and method.default_model:
+        return load_model(method.default_model)
+    names = [DEFAULT_RASTER_MODEL, DEFAULT_MODEL] if pixels else [DEFAULT_MODEL, DEFAULT_RASTER_MODEL]
+    for name in names:
+        model = load_model(name)
+        if not missing_protocols(model, needs) and not (method and method.objection(model)):
+            return model
+    return load_model(names[0])  # neither suits, and the caller says why
 
 
 def default_classes() -> list[str]:

@@ -1,7 +1,8 @@
 """Model folders: `config.json` and `model.safetensors`. Loading one never runs code from it."""
 
 import json
-from dataclasses import asdict
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,21 @@ from sketchexplain.models.architecture import TrainableModel, build_model
 
 FORMAT_VERSION = 2
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
+
+
+@dataclass(frozen=True)
+class CheckpointFormat:
+    """Another program's way of saving models, which `load_model`, `--model` and `--init` can then open.
+
+    `recognises(path)` says whether a folder or a file is of this format, and `read(path)` returns its model. Neither
+    may run code from it. `files` are the patterns of the file names to fetch for a Hugging Face id.
+    """
+
+    name: str
+    summary: str
+    recognises: Callable[[Path], bool]
+    read: Callable[[Path], TrainableModel]
+    files: tuple[str, ...] = ()
 
 
 def save_model(model: TrainableModel, folder: PathLike, *, half: bool = False) -> None:

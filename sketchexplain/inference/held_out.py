@@ -1,0 +1,126 @@
+"""The sketches that a measurement may rest on."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sketchexplain.common.errors import OnBad, SketchExplainError, refuse
+from sketchexplain.common.files import PathLike
+from sketchexplain.common.labels import class_number
+from sketchexplain.models.acceptance import accepted_set
+from sketchexplain.models.loading import as_model, default_classes, default_model
+from sketchexplain.models.protocols import Classifier
+from sketchexplain.models.seen import seen_by
+from sketchexplain.readers.discovery import split_or_whole
+from sketchexplain.readers.reading import read_files
+from sketchexplain.sketches.sketch import Sketch
+from sketchexplain.sketches.sketchset import SketchSet
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The `sketches` to measure `models` on, and how many others the data holds.
+
+    `left_out` counts those that a model has seen, and `unknown_label_count` those of a class that a model lacks.
+    `trained_on` names the models that have seen some of `sketches`, which takes `include_seen`.
+    """
+
+    sketches: SketchSet
+    models: list[Classifier]
+    left_out: int
+    unknown_label_count: int
+    trained_on: list[str]
+
+    def notes(self) -> list[str]:
+        """What a reader of the figures should be told, a sentence each."""
+        notes = []
+        if self.left_out:
+            notes.append(f"{self.left_out:,} sketches were left out, because a model saw them in training.")
+        if self.unknown_label_count:
+            count = self.unknown_label_count
+            notes.append(f"{count:,} sketches were left out, being of classes that a model does not know.")
+        for name in self.trained_on:
+            notes.append(f"Warning: {name} was trained on sketches in this data, so its figures are too good.")
+        return notes
+
+
+def held_out(
+    data: PathLike | Sequence[Sketch],
+    models: Sequence[Classifier | PathLike] = (),
+    *,
+    classes: Sequence[str] | None = None,
+    splits: Sequence[str] = ("test", "valid"),
+    include_seen: bool = False,
+    defaults: Callable[[bool], Sequence[Classifier]] = lambda pictures: [default_model(pictures)],
+    on_bad: OnBad = refuse,
+) -> HeldOut:
+    """The sketches of `data` that all the `models` can take, know the class of, and have not seen in training.
+
+    Of a folder it reads the first of `splits` that is there, or else everything. `classes` keeps only those classes,
+    and `include_seen` keeps what the models have seen. With no models, `defaults(pictures)` chooses them, where
+    `pictures` says whether the data holds any. It is an error if no sketch is left.
+    """
+    classifiers = [as_model(model) for model in models]
+    known_classes = classifiers[0].classes if classifiers else default_classes()
+    if classes is not None:
+        classes = [known_classes[class_number(name, known_classes)] for name in classes]
+    sketches = _read(data, splits, known_classes, classes, on_bad)
+    classifiers = classifiers or list(defaults(bool(sketches.records["from_image"].any())))
+
+    known = _of_known_classes(sketches, classifiers)
+    seen, trained_on = np.zeros(len(sketches), bool), []
+    for model in classifiers:
+        seen_by_model = seen_by(model, sketches, known)
+        seen |= seen_by_model
+        if seen_by_model.any():
+            trained_on.append(model.info.name)
+    kept = known if include_seen else known & ~seen
+    if not kept.any():
+        raise SketchExplainError(
+            f"no sketch is left to measure on: {' or '.join(trained_on)} learnt from all {known.sum():,}, or had its "
+            "epoch chosen by them; give other data, or add --include-seen"
+        )
+
+    usable = sketches if kept.all() else sketches[kept]
+    for model in classifiers:
+        usable = accepted_set(model, usable, on_bad)
+        if not len(usable):
+            raise SketchExplainError(f"{model.info.name} can take none of the sketches")
+    left_out, unknown_count = int((known & ~kept).sum()), int((~known).sum())
+    return HeldOut(usable, classifiers, left_out, unknown_count, trained_on if include_seen else [])
+
+
+def _read(
+    data: PathLike | Sequence[Sketch],
+    splits: Sequence[str],
+    known_classes: Sequence[str],
+    wanted: Sequence[str] | None,
+    on_bad: OnBad,
+) -> SketchSet:
+    if isinstance(data, str | os.PathLike):
+        sketches = read_files(split_or_whole(Path(data), splits, known_classes), wanted, None, on_bad)
+    else:
+        sketches = SketchSet.of(data)
+        if wanted is not None:
+            sketches = sketches[sketches.class_numbers(wanted) >= 0]
+    if not len(sketches):
+        raise SketchExplainError("the data holds no usable sketches" + (f" of {', '.join(wanted)}" if wanted else ""))
+    return sketches
+
+
+def _of_known_classes(sketches: SketchSet, models: Sequence[Classifier]) -> np.ndarray:
+    known = np.ones(len(sketches), bool)
+    for model in models:
+        its_own = sketches.class_numbers(model.classes) >= 0
+        if not its_own.any():
+            labels = ", ".join(map(repr, sketches.label_names[:3]))
+            raise SketchExplainError(
+                f"{sketches[0].source}: {model.info.name} knows none of the data's labels ({labels})"
+            )
+        known &= its_own
+    if not known.any():
+        raise SketchExplainError("no class of the data is known to all the models")
+    return known
