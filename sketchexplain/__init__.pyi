@@ -22,7 +22,10 @@ from .explanations.attribution import stroke_scores_of as stroke_scores_of
 from .explanations.explanation import Explanation as Explanation
 from .explanations.parts.attention import Attention as Attention
 from .explanations.parts.heatmap import Heatmap as Heatmap
+from .explanations.parts.part import Attribution as Attribution
 from .explanations.parts.part import Part as Part
+from .explanations.parts.part import PartContext as PartContext
+from .explanations.parts.segment_scores import SegmentScores as SegmentScores
 from .explanations.parts.stroke_scores import StrokeScores as StrokeScores
 from .explanations.parts.trajectory import Trajectory as Trajectory
 from .explanations.result_file import load_explanation as load_explanation
@@ -90,6 +93,7 @@ from .readers.reading import read_set as read_set
 from .registry import installed as installed
 from .sketches.primitives import load_primitives as load_primitives
 from .sketches.rendering import render as render
+from .sketches.segments import Segments as Segments
 from .sketches.sketch import Sketch as Sketch
 from .sketches.sketchset import SketchSet as SketchSet
 from .training.plan import TrainingPlan as TrainingPlan

@@ -1,1 +1,1 @@
-
+"""The kinds of finding that an explanation holds."""

@@ -1,20 +1,15 @@
 """Attention between strokes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
 
+from sketchexplain.drawing.encoding import Picture
 from sketchexplain.drawing.panels import FRAME, INK, MUTED, PAPER, Panel, sheet, signed_colours, stroke_colour, write
-from sketchexplain.explanations.parts.part import Part, rounded, thousandths
-
-if TYPE_CHECKING:
-    from sketchexplain.drawing.encoding import Picture
-    from sketchexplain.explanations.explanation import Explanation
-    from sketchexplain.sketches.sketch import Sketch
+from sketchexplain.explanations.parts.part import Part, PartContext, rounded, thousandths
+from sketchexplain.sketches.sketch import Sketch
 
 _SIZE, _KEY = 128, 8
 _MOST_VIEWED_WEIGHTS = 20_000
@@ -22,7 +17,10 @@ _MOST_VIEWED_WEIGHTS = 20_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Attention(Part):
-    """`weights` is [layers, heads, from, to]. Token 0 is [CLS] and token `i` is stroke `i`, counted from 1."""
+    """How much each stroke attends to each other.
+
+    `weights` is [layers, heads, from, to]. Token 0 is [CLS] and token `i` is stroke `i`, counted from 1.
+    """
 
     kind = "attention"
     weights: np.ndarray
@@ -40,7 +38,7 @@ class Attention(Part):
             weights = weights.mean(axis, keepdims=True) if weights.size > _MOST_VIEWED_WEIGHTS else weights
         return {"weights": thousandths(weights)}
 
-    def pictures(self, explanation: Explanation) -> dict[str, Picture]:
+    def pictures(self, explanation: PartContext) -> dict[str, Picture]:
         layers, heads = self.weights.shape[:2]
         key = Panel(_SIZE).sketch(explanation.sketch)
         tiles = []
@@ -50,9 +48,8 @@ class Attention(Part):
         footer = (
             "Each row shows what one token attends to; redder is more. Edges bear the strokes' colours; black is [CLS]."
         )
-        return {
-            "attention": sheet(tiles, (heads + 1) * (2 if layers > 6 and heads < 5 else 1), explanation.title, footer)
-        }
+        layers_in_a_row = 2 if layers > 6 and heads < 5 else 1
+        return {"attention": sheet(tiles, (heads + 1) * layers_in_a_row, explanation.title, footer)}
 
 
 def _matrix(weights: np.ndarray, heading: str) -> Image.Image:
