@@ -25,6 +25,7 @@ from .explanations.parts.heatmap import Heatmap as Heatmap
 from .explanations.parts.part import Attribution as Attribution
 from .explanations.parts.part import Part as Part
 from .explanations.parts.part import PartContext as PartContext
+from .explanations.parts.part import sketch_view as sketch_view
 from .explanations.parts.segment_scores import SegmentScores as SegmentScores
 from .explanations.parts.stroke_scores import StrokeScores as StrokeScores
 from .explanations.parts.trajectory import Trajectory as Trajectory

@@ -1,12 +1,13 @@
 """Drawing lines in the colours of their scores, for strokes and segments alike."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from PIL.Image import Image
 
 from sketchexplain.drawing.panels import Colour, Panel, signed_colours, unit_scaled
-from sketchexplain.explanations.parts.part import is_flat
+from sketchexplain.explanations.parts.part import is_flat, sketch_view
 from sketchexplain.sketches.sketch import Sketch
 
 PANEL_SIZE = 192
@@ -19,10 +20,25 @@ def are_all_alike(scores: np.ndarray) -> bool:
     return len(scores) > 1 and is_flat(scores)
 
 
+def _shades(scores: np.ndarray) -> np.ndarray:
+    return np.zeros_like(scores) if are_all_alike(scores) else unit_scaled(scores)
+
+
+def lines_view(lines: Sketch, scores: np.ndarray, strengths: np.ndarray, noun: str, meaning: str) -> dict[str, Any]:
+    """The strokes of `lines` for the page, shaded by `strengths`, with their `scores` as tooltips."""
+    figure = {
+        "caption": f"{meaning}: red is high, blue negative",
+        "sketch": "faint",
+        "lines": sketch_view(lines)["strokes"],
+        "shades": _shades(strengths).astype(float).round(3).tolist(),
+        "titles": [f"{noun} {number}: {score:.3g}" for number, score in enumerate(scores.tolist(), 1)],
+    }
+    return {"figures": [figure]}
+
+
 def score_colours(scores: np.ndarray) -> list[Colour]:
     """Red for the highest scores, grey for 0 and blue for negative ones; all grey if they are all alike."""
-    shades = np.zeros_like(scores) if are_all_alike(scores) else unit_scaled(scores)
-    return [(red, green, blue) for red, green, blue in signed_colours(shades, _NEUTRAL).tolist()]
+    return [(red, green, blue) for red, green, blue in signed_colours(_shades(scores), _NEUTRAL).tolist()]
 
 
 def strongest_lines(lines: Sketch, scores: np.ndarray, colours: Sequence[Colour], noun: str) -> list[Image]:

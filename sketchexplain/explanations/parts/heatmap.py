@@ -58,14 +58,14 @@ class Heatmap(Attribution):
 
     def view(self, sketch: Sketch) -> dict[str, Any]:
         shades = self._shades(_VIEWER_SIZE)
-        layers = {"heat": (signed_colours(np.sign(shades)), np.abs(shades))}
-        for name, ink in (("kept", self.kept), ("excluded", self.excluded)):
-            if ink is not None:
-                layers[name] = (np.full((*ink.shape, 3), 128), ink)
-        return {
-            name: data_address(Image.fromarray(np.dstack([rgb, 255 * alpha]).astype(np.uint8)))
-            for name, (rgb, alpha) in layers.items()
-        }
+        heat = _see_through(signed_colours(np.sign(shades)), np.abs(shades))
+        figures = [{"caption": "red is for the class, blue against", "image": heat, "sketch": "plain"}]
+        for caption, ink in self._masks().items():
+            figures.append({"caption": caption, "image": _see_through(np.full((*ink.shape, 3), 128), ink)})
+        return {"figures": figures}
+
+    def _masks(self) -> dict[str, np.ndarray]:
+        return {name: ink for name, ink in (("kept", self.kept), ("excluded", self.excluded)) if ink is not None}
 
     def panel(self, sketch: Sketch, size: int) -> Panel:
         return Panel(size, Image.fromarray(signed_colours(0.9 * self._shades(size)))).sketch(sketch, INK, 0.6)
@@ -75,9 +75,8 @@ class Heatmap(Attribution):
             Panel(_SIZE).sketch(explanation.sketch, INK, 0.6).finish("sketch", f"predicted: {explanation.prediction}"),
             self.panel(explanation.sketch, _SIZE).finish(explanation.target, "red: for, blue: against"),
         ]
-        for heading, ink in (("kept", self.kept), ("excluded", self.excluded)):
-            if ink is not None:
-                panels.append(Panel(_SIZE, Image.fromarray(np.uint8(255 - 255 * ink)).convert("RGB")).finish(heading))
+        for heading, ink in self._masks().items():
+            panels.append(Panel(_SIZE, Image.fromarray(np.uint8(255 - 255 * ink)).convert("RGB")).finish(heading))
         return {"heatmap": sheet(panels, title=explanation.title, footer=" ".join(explanation.notes))}
 
     def per_stroke(self, sketch: Sketch) -> np.ndarray:
@@ -91,3 +90,8 @@ class Heatmap(Attribution):
     def per_segment(self, segments: Segments) -> np.ndarray:
         """The mean of the map along each segment."""
         return self.per_stroke(segments.as_sketch())
+
+
+def _see_through(colours: np.ndarray, opacity: np.ndarray) -> str:
+    """The data address of a picture of `colours` [rows, columns, 3] with `opacity` [rows, columns] from 0 to 1."""
+    return data_address(Image.fromarray(np.dstack([colours, 255 * opacity]).astype(np.uint8)))

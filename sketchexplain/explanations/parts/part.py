@@ -13,7 +13,7 @@ from sketchexplain.drawing.panels import Panel, sheet
 from sketchexplain.sketches.segments import Segments
 from sketchexplain.sketches.sketch import Sketch
 
-_PICTURE_SIZE, _PAGE_SIZE = 224, 320
+_PICTURE_SIZE, _PAGE_SIZE = 224, 256
 
 
 class PartContext(Protocol):
@@ -92,8 +92,13 @@ class Part:
         return {self.kind: sheet(panels, title=explanation.title, footer=" ".join(explanation.notes))}
 
     def view(self, sketch: Sketch) -> dict[str, Any]:
-        """What the page needs to show this part. By default the panel as a `picture`, which needs no JavaScript."""
-        return {"picture": data_address(self.panel(sketch, _PAGE_SIZE).finish()), "caption": self._caption()}
+        """What the page needs to show this part: square `figures`, the finding first. By default, the panel.
+
+        A figure has a `caption` and any of these, drawn in this order: an `image` that covers the canvas; the
+        `sketch`, "plain" or "faint"; and `lines` in thousandths, with `shades` from -1 to 1 and `titles`.
+        """
+        image = data_address(self.panel(sketch, _PAGE_SIZE).finish())
+        return {"figures": [{"caption": self._caption(), "image": image}]}
 
     def _caption(self) -> str:
         return self.kind.replace("_", " ")

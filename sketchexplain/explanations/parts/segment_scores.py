@@ -9,8 +9,14 @@ import numpy as np
 
 from sketchexplain.drawing.encoding import Picture
 from sketchexplain.drawing.panels import FRAME, Panel, sheet
-from sketchexplain.explanations.parts.coloured_lines import PANEL_SIZE, are_all_alike, score_colours, strongest_lines
-from sketchexplain.explanations.parts.part import Attribution, PartContext, rounded, sketch_view
+from sketchexplain.explanations.parts.coloured_lines import (
+    PANEL_SIZE,
+    are_all_alike,
+    lines_view,
+    score_colours,
+    strongest_lines,
+)
+from sketchexplain.explanations.parts.part import Attribution, PartContext, rounded
 from sketchexplain.sketches.segments import Segments
 from sketchexplain.sketches.sketch import Sketch
 
@@ -54,15 +60,11 @@ class SegmentScores(Attribution):
         return {"segments": self.segments(sketch).as_sketch().to_drawing(), "segment_scores": rounded(self.values)}
 
     def view(self, sketch: Sketch) -> dict[str, Any]:
-        return sketch_view(self.segments(sketch).as_sketch()) | {
-            "values": rounded(self.values),
-            "shades": rounded(self._shades(sketch)),
-            "meaning": self.meaning,
-            "flat": are_all_alike(self.values),
-        }
+        lines = self.segments(sketch).as_sketch()
+        return lines_view(lines, self.values, self._strengths(sketch), "segment", self.meaning)
 
-    def _shades(self, sketch: Sketch) -> np.ndarray:
-        """Values per unit of ink, but no darker than at the usual length, or one dot would leave all else grey."""
+    def _strengths(self, sketch: Sketch) -> np.ndarray:
+        """What the colours show: values per unit of ink. Short segments gain nothing, or a dot would outshine all."""
         if not self.additive:
             return self.values
         ink = self.segments(sketch).ink
@@ -71,12 +73,12 @@ class SegmentScores(Attribution):
 
     def panel(self, sketch: Sketch, size: int) -> Panel:
         lines = self.segments(sketch).as_sketch()
-        return Panel(size).sketch(sketch, FRAME, 0.5).sketch(lines, score_colours(self._shades(sketch)), 1.3)
+        return Panel(size).sketch(sketch, FRAME, 0.5).sketch(lines, score_colours(self._strengths(sketch)), 1.3)
 
     def pictures(self, explanation: PartContext) -> dict[str, Picture]:
         sketch = explanation.sketch
         whole = self.panel(sketch, PANEL_SIZE).finish(self.meaning, "red: high, blue: negative")
-        lines, colours = self.segments(sketch).as_sketch(), score_colours(self._shades(sketch))
+        lines, colours = self.segments(sketch).as_sketch(), score_colours(self._strengths(sketch))
         strongest = strongest_lines(lines, self.values, colours, "segment")
         return {"segments": sheet([whole, *strongest], title=explanation.title, footer=" ".join(explanation.notes))}
 

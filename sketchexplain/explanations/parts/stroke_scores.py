@@ -7,7 +7,13 @@ import numpy as np
 
 from sketchexplain.drawing.encoding import Picture
 from sketchexplain.drawing.panels import Panel, sheet
-from sketchexplain.explanations.parts.coloured_lines import PANEL_SIZE, are_all_alike, score_colours, strongest_lines
+from sketchexplain.explanations.parts.coloured_lines import (
+    PANEL_SIZE,
+    are_all_alike,
+    lines_view,
+    score_colours,
+    strongest_lines,
+)
 from sketchexplain.explanations.parts.part import Attribution, PartContext, rounded
 from sketchexplain.sketches.segments import Segments
 from sketchexplain.sketches.sketch import Sketch
@@ -33,7 +39,7 @@ class StrokeScores(Attribution):
         return {"stroke_scores": rounded(self.values)}
 
     def view(self, sketch: Sketch) -> dict[str, Any]:
-        return {"values": rounded(self.values), "meaning": self.meaning, "flat": are_all_alike(self.values)}
+        return lines_view(sketch, self.values, self.values, "stroke", self.meaning)
 
     def panel(self, sketch: Sketch, size: int) -> Panel:
         return Panel(size).sketch(sketch, score_colours(self.values))
