@@ -15,10 +15,10 @@ from platformdirs import user_cache_path
 
 from sketchexplain.common.errors import BadSketch, OnBad
 from sketchexplain.readers.discovery import STANDARD_INPUT, SketchFile
-from sketchexplain.sketches.sketchset import RECORD, SketchSet
+from sketchexplain.sketches.sketchset import RECORD, NameTables, SketchSet
 
 # Raise this whenever a reader's output changes.
-VERSION = 1
+VERSION = 2
 SMALLEST_CACHED_BYTES = 2 << 20
 _ARRAYS: dict[str, Any] = {"points": (np.float32, 2), "pen_up": np.bool_, "offsets": np.int64, "records": RECORD}
 
@@ -57,7 +57,12 @@ def _opened(entry: Path) -> tuple[SketchSet, list[str]]:
         name: np.asarray(np.memmap(entry / name, dtype, "r", shape=names["lengths"][name]))
         for name, dtype in _ARRAYS.items()
     }
-    return SketchSet(**arrays, label_names=names["labels"], source_names=names["sources"]), names["bad"]
+    return SketchSet(
+        **arrays,
+        label_names=names["labels"],
+        source_names=names["sources"],
+        part_lists=[p and tuple(p) for p in names["parts"]],
+    ), names["bad"]
 
 
 def _rebuilt(entry: Path, chunks: Chunks, on_bad: OnBad) -> SketchSet:
@@ -81,8 +86,7 @@ def _rebuilt(entry: Path, chunks: Chunks, on_bad: OnBad) -> SketchSet:
 
 def _write(folder: Path, chunks: Chunks, on_bad: OnBad) -> int:
     """Streams the chunks to disk, and returns the number of sketches."""
-    labels: dict[str | None, int] = {}
-    sources: dict[str, int] = {}
+    tables = NameTables()
     bad: list[str] = []
     lengths = dict.fromkeys(_ARRAYS, 0)
 
@@ -94,10 +98,16 @@ def _write(folder: Path, chunks: Chunks, on_bad: OnBad) -> int:
         outputs = {name: stack.enter_context((folder / name).open("wb")) for name in _ARRAYS}
         for chunk in chunks(remember):
             offsets = chunk.offsets[min(1, lengths["offsets"]) :] + lengths["points"]
-            arrays = (chunk.points, chunk.pen_up, offsets, chunk.renumbered(labels, sources))
+            arrays = (chunk.points, chunk.pen_up, offsets, tables.records_of(chunk))
             for name, array in zip(_ARRAYS, arrays, strict=True):
                 outputs[name].write(array.tobytes())
                 lengths[name] += len(array)
-    names = {"lengths": lengths, "labels": list(labels), "sources": list(sources), "bad": bad}
+    names = {
+        "lengths": lengths,
+        "labels": list(tables.labels),
+        "sources": list(tables.sources),
+        "parts": list(tables.part_lists),
+        "bad": bad,
+    }
     (folder / "names.json").write_text(json.dumps(names), encoding="utf-8")
     return lengths["records"]

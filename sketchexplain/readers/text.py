@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, BinaryIO
 
@@ -124,4 +125,5 @@ def _sketch(record: Any, source: str) -> Sketch:
     if not isinstance(drawing, list):
         raise BadSketch(f'{source}: the record has no "drawing" with a list of strokes')
     label = fields.get("word", fields.get("label"))
-    return Sketch.from_drawing(drawing, None if label is None else str(label).strip(), source)
+    sketch = Sketch.from_drawing(drawing, None if label is None else str(label).strip(), source)
+    return replace(sketch, parts=tuple(map(str, parts))) if isinstance(parts := fields.get("parts"), list) else sketch

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,10 @@ class Sketch:
 
     `points` is [P, 2], and `pen_up` marks the last point of each stroke. A sketch read from an image
     has no strokes: `from_image` is set, and its points are the pixels along the middle of its lines.
+    `traced` marks strokes that were found in a picture, whose order and direction are a guess.
+
+    `parts` names what each stroke depicts, where the data says so. It becomes None after a change that
+    leaves another number of strokes than of names. `source` is the record's name, such as `sun.ndjson:3`.
     """
 
     points: np.ndarray = field(repr=False)
@@ -33,12 +38,16 @@ class Sketch:
     label: str | None = None
     source: str = "sketch"
     from_image: bool = False
+    traced: bool = False
+    parts: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         for name, dtype in (("points", np.float32), ("pen_up", np.bool_)):
             frozen = np.array(getattr(self, name), dtype)
             frozen.flags.writeable = False
             object.__setattr__(self, name, frozen)
+        if self.parts is not None:
+            object.__setattr__(self, "parts", tuple(self.parts) if len(self.parts) == self.stroke_count else None)
 
     @classmethod
     def from_drawing(cls, drawing: Any, label: str | None = None, source: str = "sketch") -> Sketch:
@@ -142,7 +151,8 @@ class Sketch:
     def keeping(self, strokes: np.ndarray) -> Sketch:
         """Only the strokes where the mask `strokes` is true, left where they are."""
         kept = np.repeat(np.asarray(strokes, bool), self.stroke_lengths)
-        return replace(self, points=self.points[kept], pen_up=self.pen_up[kept])
+        parts = None if self.parts is None else tuple(compress(self.parts, strokes))
+        return replace(self, points=self.points[kept], pen_up=self.pen_up[kept], parts=parts)
 
     def to_drawing(self) -> Drawing:
         return [stroke.T.astype(float).round(6).tolist() for stroke in self.strokes]

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, overload
+from typing import TypeVar, overload
 
 import numpy as np
 
@@ -13,14 +15,68 @@ from sketchexplain.common import ragged
 from sketchexplain.common.labels import class_numbers
 from sketchexplain.sketches.sketch import Sketch
 
-# `label` and `source` index the set's lists of names. `number` counts from 1 within a source, or is 0.
-RECORD = np.dtype([("label", "i4"), ("source", "i4"), ("number", "i4"), ("from_image", "?")])
+T = TypeVar("T")
+
+# `label`, `source` and `parts` are places in the set's tables. `number` counts from 1 within a source, or is 0.
+RECORD = np.dtype(
+    [("label", "i4"), ("source", "i4"), ("number", "i4"), ("from_image", "?"), ("traced", "?"), ("parts", "i4")]
+)
+_NUMBERED_SOURCE = re.compile(r"(.*):([1-9][0-9]{0,8})")
 _CANVAS_EDGES = np.array([-1, 1], np.float32)[:, None, None]
+
+
+@dataclass
+class NameTables:
+    """The labels, sources and lists of parts that records refer to, each with its place in order of arrival."""
+
+    labels: dict[str | None, int] = field(default_factory=dict)
+    sources: dict[str, int] = field(default_factory=dict)
+    part_lists: dict[tuple[str, ...] | None, int] = field(default_factory=lambda: {None: 0})
+
+    def record_of(self, sketch: Sketch) -> tuple[int, int, int, bool, bool, int]:
+        """A row of `RECORD`. A file's name is kept once, however many of its records there are."""
+        numbered = _NUMBERED_SOURCE.fullmatch(sketch.source)
+        source, number = (numbered[1], int(numbered[2])) if numbered else (sketch.source, 0)
+        return (
+            _place(self.labels, sketch.label),
+            _place(self.sources, source),
+            number,
+            sketch.from_image,
+            sketch.traced,
+            _place(self.part_lists, sketch.parts),
+        )
+
+    def records_of(self, sketches: SketchSet) -> np.ndarray:
+        """A set's records, referring to these tables in place of its own."""
+        records = sketches.records.copy()
+        records["label"] = _places(self.labels, sketches.label_names, records["label"])
+        records["source"] = _places(self.sources, sketches.source_names, records["source"])
+        records["parts"] = _places(self.part_lists, sketches.part_lists, records["parts"])
+        return records
+
+    def set_of(self, points: np.ndarray, pen_up: np.ndarray, offsets: np.ndarray, records: np.ndarray) -> SketchSet:
+        return SketchSet(points, pen_up, offsets, records, list(self.labels), list(self.sources), list(self.part_lists))
+
+
+def _place(table: dict[T, int], name: T) -> int:
+    return table.setdefault(name, len(table))
+
+
+def _places(table: dict[T, int], names: Sequence[T], old_places: np.ndarray) -> np.ndarray:
+    if len(names) == 1 and len(old_places):
+        return np.full(len(old_places), _place(table, names[0]))
+    used, inverse = np.unique(old_places, return_inverse=True)
+    return np.array([_place(table, names[place]) for place in used], int)[inverse]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SketchSet(Sequence[Sketch]):
-    """A sequence of sketches. Sketch `i` owns `points[offsets[i]:offsets[i + 1]]`."""
+    """A sequence of sketches, stored end to end. Make one with `SketchSet.of(sketches)` or `read_set(path)`.
+
+    Sketch `i` owns `points[offsets[i]:offsets[i + 1]]`. `points` is [all points, 2], `pen_up` [all points] and
+    `offsets` [sketches + 1]. `records` [sketches] has the columns `label` (a place in `label_names`), `source`,
+    `number`, `from_image`, `traced` and `parts` (a place in `part_lists`, where 0 means none).
+    """
 
     points: np.ndarray
     pen_up: np.ndarray
@@ -28,46 +84,38 @@ class SketchSet(Sequence[Sketch]):
     records: np.ndarray
     label_names: Sequence[str | None]
     source_names: Sequence[str]
+    part_lists: Sequence[tuple[str, ...] | None] = (None,)
 
     @classmethod
     def of(cls, sketches: Iterable[Sketch]) -> SketchSet:
+        """The sketches as one set. A set is returned as it is."""
         if isinstance(sketches, SketchSet):
             return sketches
-        sketches = list(sketches)
-        labels = {label: place for place, label in enumerate(dict.fromkeys(s.label for s in sketches))}
-        return cls(
-            np.concatenate([np.zeros((0, 2), np.float32), *(s.points for s in sketches)]),
-            np.concatenate([np.zeros(0, bool), *(s.pen_up for s in sketches)]),
-            ragged.offsets_of(np.array([len(s.points) for s in sketches], int)),
-            np.array([(labels[s.label], i, 0, s.from_image) for i, s in enumerate(sketches)], RECORD),
-            list(labels),
-            [s.source for s in sketches],
+        sketches, tables = list(sketches), NameTables()
+        return tables.set_of(
+            np.concatenate([np.zeros((0, 2), np.float32), *(sketch.points for sketch in sketches)]),
+            np.concatenate([np.zeros(0, bool), *(sketch.pen_up for sketch in sketches)]),
+            ragged.offsets_of(np.array([len(sketch.points) for sketch in sketches], int)),
+            np.array([tables.record_of(sketch) for sketch in sketches], RECORD),
         )
 
     @classmethod
     def joined(cls, sets: Iterable[SketchSet]) -> SketchSet:
-        sets = [cls.of([]), *sets]
-        labels: dict[str | None, int] = {}
-        sources: dict[str, int] = {}
-        records = np.concatenate([part.renumbered(labels, sources) for part in sets])
-        return cls(
-            np.concatenate([part.points for part in sets]),
-            np.concatenate([part.pen_up for part in sets]),
-            ragged.offsets_of(np.concatenate([part.point_counts for part in sets])),
-            records,
-            list(labels),
-            list(sources),
+        """Several sets, one after another."""
+        sets, tables = [cls.of([]), *sets], NameTables()
+        return tables.set_of(
+            np.concatenate([each.points for each in sets]),
+            np.concatenate([each.pen_up for each in sets]),
+            ragged.offsets_of(np.concatenate([each.point_counts for each in sets])),
+            np.concatenate([tables.records_of(each) for each in sets]),
         )
 
-    def renumbered(self, labels: dict[str | None, int], sources: dict[str, int]) -> np.ndarray:
-        """The records, indexing two shared tables of names, which grow as needed."""
-        records = self.records.copy()
-        tables: list[tuple[str, Sequence[Any], dict[Any, int]]]
-        tables = [("label", self.label_names, labels), ("source", self.source_names, sources)]
-        for column, names, table in tables:
-            used, inverse = np.unique(records[column], return_inverse=True)
-            records[column] = np.array([table.setdefault(names[i], len(table)) for i in used], int)[inverse]
-        return records
+    def label_counts(self) -> dict[str | None, int]:
+        """How many sketches have each label, as it is spelt."""
+        counts: Counter[str | None] = Counter()
+        for label, count in zip(self.label_names, np.bincount(self.records["label"]).tolist(), strict=False):
+            counts[label] += count
+        return dict(+counts)
 
     def __len__(self) -> int:
         return len(self.records)
@@ -85,10 +133,11 @@ class SketchSet(Sequence[Sketch]):
     def __getitem__(self, index: int | slice | np.ndarray) -> Sketch | SketchSet:
         """One sketch by number, or a new set by slice, mask or array of numbers."""
         if isinstance(index, int | np.integer):
-            label, source, number, from_image = self.records[index].item()
+            label, source, number, from_image, traced, parts = self.records[index].item()
             span = slice(self.offsets[:-1][index], self.offsets[1:][index])
             name = f"{self.source_names[source]}:{number}" if number else self.source_names[source]
-            return Sketch(self.points[span], self.pen_up[span], self.label_names[label], name, from_image)
+            points, pen_up = self.points[span], self.pen_up[span]
+            return Sketch(points, pen_up, self.label_names[label], name, from_image, traced, self.part_lists[parts])
         starts = self.offsets[:-1][index]
         counts = self.offsets[1:][index] - starts
         taken = ragged.ranges(starts, counts)
@@ -155,7 +204,7 @@ class SketchSet(Sequence[Sketch]):
         return replace(self, points=self.shapes + np.repeat(locations.astype(np.float32), self.stroke_lengths, axis=0))
 
     def keeping(self, strokes: np.ndarray) -> SketchSet:
-        """Only the strokes where the mask is true, where they are."""
+        """Only the strokes where the mask [strokes] is true, where they are. A sketch that loses any has no `parts`."""
         kept = np.repeat(strokes, self.stroke_lengths)
         offsets = ragged.offsets_of(kept.astype(int))[self.offsets]
         return replace(self, points=self.points[kept], pen_up=self.pen_up[kept], offsets=offsets)
