@@ -29,6 +29,7 @@ from .explanations.parts.part import sketch_view as sketch_view
 from .explanations.parts.segment_scores import SegmentScores as SegmentScores
 from .explanations.parts.stroke_scores import StrokeScores as StrokeScores
 from .explanations.parts.trajectory import Trajectory as Trajectory
+from .explanations.reading_picture import reading_picture as reading_picture
 from .explanations.result_file import load_explanation as load_explanation
 from .hooks import hookimpl as hookimpl
 from .inference.answer_tally import AnswerTally as AnswerTally
@@ -59,6 +60,7 @@ from .metrics.metric import Trial as Trial
 from .metrics.scoring import Scoreboard as Scoreboard
 from .metrics.scoring import score as score
 from .metrics.tally import Score as Score
+from .models.acceptance import with_strokes as with_strokes
 from .models.architecture import Architecture as Architecture
 from .models.architecture import TrainableModel as TrainableModel
 from .models.architecture import build_model as build_model
@@ -80,6 +82,10 @@ from .models.protocols import PixelModel as PixelModel
 from .models.protocols import PresenceModel as PresenceModel
 from .models.protocols import ShapeModel as ShapeModel
 from .models.protocols import StrokeAttentionModel as StrokeAttentionModel
+from .models.raster.classifier import Colours as Colours
+from .models.raster.classifier import ConvClassifier as ConvClassifier
+from .models.raster.classifier import RasterClassifier as RasterClassifier
+from .models.raster.classifier import RasterSettings as RasterSettings
 from .models.raster.feature_maps import FeatureMaps as FeatureMaps
 from .models.raster.feature_maps import spread_cells as spread_cells
 from .models.store import CheckpointFormat as CheckpointFormat
@@ -93,9 +99,11 @@ from .readers.reading import read as read
 from .readers.reading import read_set as read_set
 from .registry import installed as installed
 from .sketches.primitives import load_primitives as load_primitives
+from .sketches.rendering import Renderer as Renderer
 from .sketches.rendering import render as render
 from .sketches.segments import Segments as Segments
 from .sketches.sketch import Sketch as Sketch
 from .sketches.sketchset import SketchSet as SketchSet
+from .sketches.tracing import traced as traced
 from .training.plan import TrainingPlan as TrainingPlan
 from .training.train import train as train

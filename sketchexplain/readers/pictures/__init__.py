@@ -1,0 +1,1 @@
+"""Pictures of drawings: clean images, photos, scans and small bitmaps."""
