@@ -67,9 +67,13 @@ from .models.architecture import build_model as build_model
 from .models.batching import all_logits as all_logits
 from .models.batching import all_probabilities as all_probabilities
 from .models.batching import subset_probabilities as subset_probabilities
+from .models.feature_maps import FeatureMaps as FeatureMaps
+from .models.feature_maps import spread_cells as spread_cells
 from .models.loading import bundled_models as bundled_models
 from .models.loading import default_model as default_model
 from .models.loading import load_model as load_model
+from .models.protocols import BagOfPatchesModel as BagOfPatchesModel
+from .models.protocols import BatchingModel as BatchingModel
 from .models.protocols import Classifier as Classifier
 from .models.protocols import ConvolutionalModel as ConvolutionalModel
 from .models.protocols import FeatureMapModel as FeatureMapModel
@@ -82,12 +86,11 @@ from .models.protocols import PixelModel as PixelModel
 from .models.protocols import PresenceModel as PresenceModel
 from .models.protocols import ShapeModel as ShapeModel
 from .models.protocols import StrokeAttentionModel as StrokeAttentionModel
+from .models.protocols import SubsetModel as SubsetModel
 from .models.raster.classifier import Colours as Colours
 from .models.raster.classifier import ConvClassifier as ConvClassifier
 from .models.raster.classifier import RasterClassifier as RasterClassifier
 from .models.raster.classifier import RasterSettings as RasterSettings
-from .models.raster.feature_maps import FeatureMaps as FeatureMaps
-from .models.raster.feature_maps import spread_cells as spread_cells
 from .models.store import CheckpointFormat as CheckpointFormat
 from .models.store import save_model as save_model
 from .models.wrapping import wrap_raster as wrap_raster

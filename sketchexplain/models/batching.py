@@ -8,8 +8,9 @@ import numpy as np
 import torch
 
 from sketchexplain.common import ragged
+from sketchexplain.common.stopping import stop_point
 from sketchexplain.models.acceptance import accepted_set
-from sketchexplain.models.protocols import Classifier
+from sketchexplain.models.protocols import BatchingModel, Classifier, SubsetModel
 from sketchexplain.sketches.sketch import Sketch
 from sketchexplain.sketches.sketchset import SketchSet
 
@@ -26,22 +27,25 @@ def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 def model_batches(model: Classifier, sketches: SketchSet) -> list[np.ndarray]:
     """Indices of full batches, with sketches of like stroke count together."""
-    measure = getattr(model, "batch_capacity", None)
-    return ragged.filling(measure(sketches) if measure else np.full(len(sketches), 1 / _PLAIN_BATCH))
+    if isinstance(model, BatchingModel):
+        return ragged.filling(model.batch_capacity(sketches))
+    return ragged.filling(np.full(len(sketches), 1 / _PLAIN_BATCH))
 
 
 def all_logits(model: Classifier, sketches: Sequence[Sketch]) -> np.ndarray:
-    """[sketches, classes] for any number of sketches."""
+    """The class scores before softmax, [sketches, classes], for any number of sketches."""
     everything = accepted_set(model, sketches)
     logits = np.zeros((len(everything), len(model.classes)), np.float32)
     for start in range(0, len(everything), _SORTING_WINDOW):
         window = everything[start : start + _SORTING_WINDOW]
         for members in model_batches(model, window):
+            stop_point()
             logits[start + members] = model.logits(window[members]).cpu().numpy()
     return logits
 
 
 def all_probabilities(model: Classifier, sketches: Sequence[Sketch]) -> np.ndarray:
+    """[sketches, classes] for any number of sketches. Each row adds up to 1."""
     return torch.from_numpy(all_logits(model, sketches)).softmax(1).numpy()
 
 
@@ -51,8 +55,9 @@ def subset_probabilities(model: Classifier, sketches: SketchSet, owners: np.ndar
     The strokes stay where they are and keep their order. Rows may be longer than their sketch.
     """
     kept = kept & (np.arange(kept.shape[1]) < sketches.stroke_counts[owners, None])
-    if shortcut := getattr(model, "subset_logits", None):
-        return shortcut(sketches, owners, kept).softmax(1).cpu().numpy()
+    stop_point()
+    if isinstance(model, SubsetModel):
+        return model.subset_logits(sketches, owners, kept).softmax(1).cpu().numpy()
     wholes = list(sketches)
     subsets = (wholes[i].keeping(row[: wholes[i].stroke_count]) for i, row in zip(owners, kept, strict=True))
     return np.concatenate([all_probabilities(model, chunk) for chunk in chunked(subsets, 1024)])

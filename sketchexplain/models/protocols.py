@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
+    import numpy as np
     import torch
     from torch import Tensor, nn
 
-    from sketchexplain.models.raster.feature_maps import FeatureMaps
+    from sketchexplain.models.feature_maps import FeatureMaps
     from sketchexplain.sketches.rendering import Renderer
     from sketchexplain.sketches.sketch import Sketch
 
@@ -38,6 +39,22 @@ class Classifier(Protocol):
 
     def logits(self, sketches: Sequence[Sketch]) -> Tensor:
         """[sketches, classes], without gradients. No row depends on the other sketches."""
+
+
+@runtime_checkable
+class BatchingModel(Classifier, Protocol):
+    """batches of a size that it chooses"""
+
+    def batch_capacity(self, sketches: Sequence[Sketch]) -> np.ndarray:
+        """[sketches]: the share of one batch that each sketch takes up. Other models get 64 sketches at a time."""
+
+
+@runtime_checkable
+class SubsetModel(Classifier, Protocol):
+    """a quick way to score subsets of strokes"""
+
+    def subset_logits(self, sketches: Sequence[Sketch], owners: np.ndarray, kept: np.ndarray) -> Tensor:
+        """[subsets, classes]. Subset `i` is the strokes of sketch `owners[i]` where the row `kept[i]` is true."""
 
 
 @runtime_checkable
@@ -86,6 +103,15 @@ class ConvolutionalModel(PixelModel, Protocol):
 
     def patch_evidence(self, ink: Tensor, targets: Tensor, patch: int, stride: int) -> Tensor:
         """The target's logit for the patch around every `stride`-th pixel: [sketches, rows, columns]."""
+
+
+@runtime_checkable
+class BagOfPatchesModel(ConvolutionalModel, Protocol):
+    """logits that are the mean over small patches"""
+
+    @property
+    def patch_size(self) -> int:
+        """The side of the patches, in pixels. The patch heatmap of such a model is its own reasoning."""
 
 
 @runtime_checkable

@@ -12,11 +12,11 @@ from sketchexplain.common.device import evaluating
 from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.common.options import option
 from sketchexplain.models.architecture import Architecture
+from sketchexplain.models.feature_maps import FeatureMaps
 from sketchexplain.models.raster.bagnet import CELL_SPACING, BagNet
 from sketchexplain.models.raster.bagnet_dense import dense_evidence
 from sketchexplain.models.raster.classifier import IMAGENET_MEAN, IMAGENET_STD, Colours, ConvClassifier, RasterSettings
 from sketchexplain.models.raster.convnets import SKETCH_A_NET_SMALLEST_INPUT, sketch_a_net, small_cnn
-from sketchexplain.models.raster.feature_maps import FeatureMaps
 from sketchexplain.models.raster.timm_models import TimmSettings, build_timm
 
 # From this stride on, the patches that are skipped save more than the dense pass does.
@@ -44,6 +44,10 @@ class SequentialClassifier(ConvClassifier):
 class BagNetClassifier(ConvClassifier):
     network: BagNet
     feature_layer: str | None = "layer4"
+
+    @property
+    def patch_size(self) -> int:
+        return self.network.patch
 
     def _halves(self) -> tuple[Any, Any] | None:
         return self.network.features, self.network.head

@@ -12,15 +12,16 @@ from torch.nn import functional
 from sketchexplain.common.device import evaluating
 from sketchexplain.common.options import option
 from sketchexplain.models.architecture import TrainableModel
+from sketchexplain.models.feature_maps import FeatureMaps
 from sketchexplain.models.protocols import ModelInfo
-from sketchexplain.models.raster.feature_maps import FeatureMaps, as_maps, last_spatial_layer, tap_layer
+from sketchexplain.models.raster.layers import as_maps, last_spatial_layer, tap_layer
 from sketchexplain.models.raster.patches import evidence_patch_by_patch
 from sketchexplain.sketches.rendering import Renderer
 from sketchexplain.sketches.sketch import Sketch
 from sketchexplain.sketches.sketchset import SketchSet
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-_BATCH_PIXELS = {"cpu": 64 * 64 * 64, "cuda": 64 * 224 * 224}
+_CPU_BATCH_PIXELS, _GPU_BATCH_PIXELS = 64 * 64 * 64, 64 * 224 * 224
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,8 @@ class RasterClassifier(TrainableModel):
         return functional.cross_entropy(self.network(self.colours(ink)).float(), labels)
 
     def batch_capacity(self, sketches: Sequence[Sketch]) -> np.ndarray:
-        return np.full(len(sketches), self.image_size**2 / _BATCH_PIXELS[self.device.type])
+        pixels = _CPU_BATCH_PIXELS if self.device.type == "cpu" else _GPU_BATCH_PIXELS
+        return np.full(len(sketches), self.image_size**2 / pixels)
 
     def layout_function(self, sketches: Sequence[Sketch]) -> Callable[[Tensor], Tensor]:
         batch = SketchSet.of(sketches)
