@@ -1,12 +1,18 @@
 # The public API. lazy_loader reads this file, so each name is listed once and imported on first use.
+from .analysis.analysis import Analysis as Analysis
+from .analysis.analysis import AnalysisResult as AnalysisResult
+from .analysis.analyzing import analyze as analyze
+from .analysis.job import AnalysisJob as AnalysisJob
 from .common.device import seeded as seeded
 from .common.device import using_device as using_device
+from .common.distributed import is_main as is_main
 from .common.errors import BadOption as BadOption
 from .common.errors import BadSketch as BadSketch
 from .common.errors import SketchExplainError as SketchExplainError
 from .common.errors import unknown_name as unknown_name
 from .common.files import results_folder as results_folder
 from .common.frames import to_frame as to_frame
+from .common.labels import class_number as class_number
 from .common.options import Option as Option
 from .common.options import configured as configured
 from .common.options import option as option
@@ -16,6 +22,9 @@ from .common.safe_text import spreadsheet_safe as spreadsheet_safe
 from .common.stopping import stop_point as stop_point
 from .common.stopping import stoppable as stoppable
 from .common.watching import watching as watching
+from .drawing.panels import Panel as Panel
+from .drawing.panels import sheet as sheet
+from .drawing.plots import chart as chart
 from .explanations.attribution import heatmaps_of as heatmaps_of
 from .explanations.attribution import hottest_mask as hottest_mask
 from .explanations.attribution import stroke_scores_of as stroke_scores_of
@@ -54,6 +63,7 @@ from .methods.inversion import Descent as Descent
 from .methods.inversion import Strokes as Strokes
 from .methods.inversion import invert_locations as invert_locations
 from .methods.inversion import layout_scores as layout_scores
+from .metrics.closing import ClosingScore as ClosingScore
 from .metrics.hi import hi_score as hi_score
 from .metrics.metric import Metric as Metric
 from .metrics.metric import Trial as Trial

@@ -1,15 +1,18 @@
 """Section 4.3 of SketchXAI: cluster the shape embeddings, and see how much class survives in the clusters."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from PIL import Image
 
+from sketchexplain.analysis.analysis import AnalysisResult
 from sketchexplain.analysis.fixed_shapes import nearest_fixed_shapes, stretched_onto
+from sketchexplain.analysis.job import AnalysisJob
 from sketchexplain.analysis.sampling import sample_per_class
 from sketchexplain.common import ragged
 from sketchexplain.common.errors import SketchExplainError
@@ -33,67 +36,82 @@ class Clustering:
     centres: np.ndarray  # in the t-SNE plane
 
 
-def analyze_primitives(
-    train: SketchSet,
-    test: SketchSet,
-    model: ShapeModel,
-    folder: Path,
-    ks: Sequence[int],
-    stroke_budget: int,
-    seed: int,
-    on_progress: Callable[[int], object] = lambda done: None,
-) -> list[dict[str, Any]]:
-    """Writes the pictures, the table and the primitives; returns the table's rows.
+def analyze_primitives(job: AnalysisJob, ks: Sequence[int], stroke_budget: int, per_class: int) -> AnalysisResult:
+    """Writes the pictures, the table, and the primitives for each number of clusters in `ks`.
 
     Every third class is unseen: none of its strokes shape the primitives, though the model knows it.
     """
     from sklearn.manifold import TSNE
 
-    present = np.unique(train.class_numbers(model.classes))
-    unseen = present[UNSEEN_EVERY - 1 :: UNSEEN_EVERY]
-    seen = train[~np.isin(train.class_numbers(model.classes), unseen)]
-    per_class = max(1, round(stroke_budget / seen.stroke_counts.mean() / (len(present) - len(unseen))))
-    seen = sample_per_class(seen, model.classes, per_class, seed)
-    shapes = evenly_sampled(seen)
+    model, seed = job.model, job.seed
+    if not ks:
+        raise SketchExplainError("--k needs at least one number of primitives")
+    train, test = _kept_apart(job.training_sketches(), job.sketches(per_class))
+    unseen = np.unique(train.class_numbers(model.classes))[UNSEEN_EVERY - 1 :: UNSEEN_EVERY]
+    clustered = _sample_to_cluster(train[~np.isin(train.class_numbers(model.classes), unseen)], job, stroke_budget)
+    shapes = evenly_sampled(clustered)
     if len(shapes) <= max(ks):
         raise SketchExplainError(
             f"{len(shapes)} strokes are too few for {max(ks)} primitives; give more data or a lower --k"
         )
-    plane = TSNE(perplexity=min(30, len(shapes) / 4), random_state=seed).fit_transform(_embed(model, seen))
-    on_progress(1)
+    job.on_step("embedding the strokes", 0, 1)
+    plane = TSNE(perplexity=min(30, len(shapes) / 4), random_state=seed).fit_transform(_embed(model, clustered))
 
-    clusterings = {k: _cluster(plane, shapes, k, seed) for k in ks}
     drawn = evenly_sampled(test) + test.locations[:, None]
     versions = {"as drawn": test, "7 fixed, fitted": _redrawn(test, nearest_fixed_shapes(drawn))}
-    for k, clustering in clusterings.items():
-        versions[f"{k} medoids"] = _with_primitives(test, model, clustering.medoids)
-        means = versions[f"{k} means"] = _with_primitives(test, model, clustering.primitives)
+    clusterings = {}
+    for k in job.progress(ks, "clustering"):
+        clusterings[k] = _cluster(plane, shapes, k, seed)
+        means = _with_primitives(test, model, clusterings[k].primitives)
+        versions[f"{k} medoids"] = _with_primitives(test, model, clusterings[k].medoids)
+        versions[f"{k} means"] = means
         versions[f"{k} means, fitted"] = _redrawn(test, stretched_onto(evenly_sampled(means), drawn))
-        save_primitives(clustering.primitives, folder / f"primitives-{k}.json")
-        on_progress(1)
-    labels = test.class_numbers(model.classes)
-    groups = {"seen": ~np.isin(labels, unseen), "unseen": np.isin(labels, unseen)}
-    rows = []
-    for name, version in versions.items():
-        right = all_logits(model, version).argmax(1) == labels
-        rows.append(
-            {"strokes": name}
-            | {group: float(right[mask].mean()) if mask.any() else None for group, mask in groups.items()}
-        )
+        save_primitives(clusterings[k].primitives, job.folder / f"primitives-{k}.json")
 
-    table = {
+    labels = test.class_numbers(model.classes)
+    is_unseen = np.isin(labels, unseen)
+    accuracy = [{"strokes": name} | _accuracy(model, version, is_unseen) for name, version in versions.items()]
+    record = {
         "model": model.info.name,
         "count": len(test),
-        "unseen_classes": [model.classes[c] for c in unseen],
-        "accuracy": rows,
+        "left_out": job.left_out,
+        "unseen_classes": [model.classes[number] for number in unseen],
+        "accuracy": accuracy,
     }
-    (folder / "accuracy.json").write_text(json.dumps(table, indent=1), encoding="utf-8")
+    (job.folder / "accuracy.json").write_text(json.dumps(record, indent=1), encoding="utf-8")
     k = min(ks, key=lambda k: abs(k - _SHOWN_K))
-    _plot_plane(plane, clusterings[k], folder / "embedding.png")
-    _draw_clusters(shapes, clusterings[k], seed).save(folder / "clusters.png")
+    _plot_plane(plane, clusterings[k], job.folder / "embedding.png")
+    _draw_clusters(shapes, clusterings[k], seed).save(job.folder / "clusters.png")
     shown = {name: version for name, version in versions.items() if name.startswith(("as", "7 fixed", f"{k} "))}
-    _draw_replacements(shown, labels, groups["unseen"], seed).save(folder / "replacements.png")
-    return rows
+    _draw_replacements(shown, labels, is_unseen, seed).save(job.folder / "replacements.png")
+    rows = [
+        (row["strokes"], *("-" if row[key] is None else f"{row[key]:.1%}" for key in ("seen", "unseen")))
+        for row in accuracy
+    ]
+    return AnalysisResult([record], ("strokes", "seen classes", "unseen classes"), rows)
+
+
+def _kept_apart(train: SketchSet, test: SketchSet) -> tuple[SketchSet, SketchSet]:
+    """Unsplit data supplies both sets, and no sketch may be redrawn with primitives made from its own strokes."""
+    fingerprints = train.fingerprints()
+    if len(test) > 1 and np.isin(fingerprints, test.fingerprints()).mean() > 0.5:
+        test = test[::2]
+    apart = ~np.isin(fingerprints, test.fingerprints())
+    if not apart.any():
+        raise SketchExplainError("there are too few sketches to make primitives from some and try them on others")
+    return train[apart], test
+
+
+def _sample_to_cluster(sketches: SketchSet, job: AnalysisJob, stroke_budget: int) -> SketchSet:
+    class_count = len(np.unique(sketches.class_numbers(job.model.classes)))
+    per_class = max(1, round(stroke_budget / sketches.stroke_counts.mean() / class_count))
+    return sample_per_class(sketches, job.model.classes, per_class, job.seed)
+
+
+def _accuracy(model: ShapeModel, sketches: SketchSet, is_unseen: np.ndarray) -> dict[str, Any]:
+    right = all_logits(model, sketches).argmax(1) == sketches.class_numbers(model.classes)
+    groups = {"seen": right[~is_unseen], "unseen": right[is_unseen]}
+    return {name: float(group.mean()) if len(group) else None for name, group in groups.items()}
 
 
 def _embed(model: ShapeModel, sketches: SketchSet) -> np.ndarray:
@@ -147,7 +165,7 @@ def _centred(points: np.ndarray) -> np.ndarray:
     return points - (points.min(0) + points.max(0)) / 2
 
 
-def _draw_clusters(shapes: np.ndarray, clustering: Clustering, seed: int) -> Any:
+def _draw_clusters(shapes: np.ndarray, clustering: Clustering, seed: int) -> Image.Image:
     rng, tiles = np.random.default_rng(seed), []
     for cluster in rng.permutation(len(clustering.centres))[:8].tolist():
         tiles.append(Panel(80).line(_centred(clustering.primitives[cluster].points), INK).finish(f"mean {cluster + 1}"))
@@ -156,17 +174,16 @@ def _draw_clusters(shapes: np.ndarray, clustering: Clustering, seed: int) -> Any
     return sheet(tiles, 11, "Clusters: the primitive, then strokes that belong to it")
 
 
-def _draw_replacements(versions: dict[str, SketchSet], labels: np.ndarray, unseen: np.ndarray, seed: int) -> Any:
+def _draw_replacements(
+    versions: dict[str, SketchSet], labels: np.ndarray, unseen: np.ndarray, seed: int
+) -> Image.Image:
     shuffled = np.random.default_rng(seed).permutation(len(labels))
     one_per_class = shuffled[np.sort(np.unique(labels[shuffled], return_index=True)[1])]
     shown = [*one_per_class[~unseen[one_per_class]][:5], *one_per_class[unseen[one_per_class]][:4]]
 
-    def tile(name: str, sketch: Sketch, index: int) -> Any:
-        return (
-            Panel(112)
-            .sketch(sketch)
-            .finish(f"{sketch.label}{' (unseen)' * int(unseen[index])}" if name == "as drawn" else name)
-        )
+    def tile(name: str, sketch: Sketch, index: int) -> Image.Image:
+        label = f"{sketch.label} (unseen)" if unseen[index] else str(sketch.label)
+        return Panel(112).sketch(sketch).finish(label if name == "as drawn" else name)
 
     return sheet(
         [tile(name, version[int(i)], i) for name, version in versions.items() for i in shown],
