@@ -22,6 +22,9 @@ from .common.safe_text import spreadsheet_safe as spreadsheet_safe
 from .common.stopping import stop_point as stop_point
 from .common.stopping import stoppable as stoppable
 from .common.watching import watching as watching
+from .drawing.colours import STROKE_COLOURS as STROKE_COLOURS
+from .drawing.colours import signed_colours as signed_colours
+from .drawing.colours import stroke_colour as stroke_colour
 from .drawing.panels import Panel as Panel
 from .drawing.panels import sheet as sheet
 from .drawing.plots import chart as chart
@@ -29,6 +32,9 @@ from .explanations.attribution import heatmaps_of as heatmaps_of
 from .explanations.attribution import hottest_mask as hottest_mask
 from .explanations.attribution import stroke_scores_of as stroke_scores_of
 from .explanations.explanation import Explanation as Explanation
+from .explanations.explanation import load_explanation as load_explanation
+from .explanations.figure import FigureOptions as FigureOptions
+from .explanations.figure import figure as figure
 from .explanations.parts.attention import Attention as Attention
 from .explanations.parts.heatmap import Heatmap as Heatmap
 from .explanations.parts.part import Attribution as Attribution
@@ -39,7 +45,6 @@ from .explanations.parts.segment_scores import SegmentScores as SegmentScores
 from .explanations.parts.stroke_scores import StrokeScores as StrokeScores
 from .explanations.parts.trajectory import Trajectory as Trajectory
 from .explanations.reading_picture import reading_picture as reading_picture
-from .explanations.result_file import load_explanation as load_explanation
 from .hooks import hookimpl as hookimpl
 from .inference.answer_tally import AnswerTally as AnswerTally
 from .inference.evaluation import Evaluation as Evaluation
@@ -56,13 +61,15 @@ from .methods.explaining import default_model_for as default_model_for
 from .methods.explaining import explain as explain
 from .methods.explaining import explain_each as explain_each
 from .methods.explaining import explain_together as explain_together
-from .methods.explaining import find_explainer as find_explainer
-from .methods.explaining import methods_for as methods_for
+from .methods.findings import explain_batch as explain_batch
 from .methods.inversion import OPTIMIZERS as OPTIMIZERS
 from .methods.inversion import Descent as Descent
 from .methods.inversion import Strokes as Strokes
 from .methods.inversion import invert_locations as invert_locations
 from .methods.inversion import layout_scores as layout_scores
+from .methods.selection import select_sketches as select_sketches
+from .methods.suitability import find_explainer as find_explainer
+from .methods.suitability import methods_for as methods_for
 from .metrics.closing import ClosingScore as ClosingScore
 from .metrics.hi import hi_score as hi_score
 from .metrics.metric import Metric as Metric

@@ -1,20 +1,56 @@
-"""The core's own readers, architectures, metrics and controls, offered through the hooks like anyone's."""
+"""What the core itself offers, through the hooks like anyone's plugin. Each list is imported only when it is needed."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import Any
 
 from sketchexplain.hooks import hookimpl
 
-if TYPE_CHECKING:
-    from sketchexplain.methods.explainer import Explainer
-    from sketchexplain.metrics.metric import Metric
-    from sketchexplain.models.architecture import Architecture
-    from sketchexplain.readers.reader import Reader
+
+@hookimpl
+def sketchexplain_explainers() -> Sequence[Any]:
+    from sketchexplain.methods.controls import CONTROLS
+
+    return CONTROLS
 
 
 @hookimpl
-def sketchexplain_readers() -> list[Reader]:
+def sketchexplain_parts() -> Sequence[Any]:
+    from sketchexplain.explanations.parts.catalogue import PARTS
+
+    return PARTS
+
+
+@hookimpl
+def sketchexplain_metrics() -> Sequence[Any]:
+    from sketchexplain.metrics.catalogue import METRICS
+
+    return METRICS
+
+
+@hookimpl
+def sketchexplain_analyses() -> Sequence[Any]:
+    from sketchexplain.analysis.catalogue import ANALYSES
+
+    return ANALYSES
+
+
+@hookimpl
+def sketchexplain_architectures() -> Sequence[Any]:
+    from sketchexplain.models.raster import architectures as raster
+    from sketchexplain.models.sketchxainet import classifier as sketchxainet
+
+    return [*sketchxainet.ARCHITECTURES, *raster.ARCHITECTURES]
+
+
+@hookimpl
+def sketchexplain_checkpoint_formats() -> Sequence[Any]:
+    from sketchexplain.models.formats import CHECKPOINT_FORMATS
+
+    return CHECKPOINT_FORMATS
+
+
+@hookimpl
+def sketchexplain_readers() -> Sequence[Any]:
     from sketchexplain.readers import image, quickdraw_binary, sketch_rnn, svg, text
     from sketchexplain.readers.reader import Reader
 
@@ -36,30 +72,7 @@ def sketchexplain_readers() -> list[Reader]:
 
 
 @hookimpl
-def sketchexplain_architectures() -> list[Architecture]:
-    from sketchexplain.models.raster import architectures as raster_architectures
-    from sketchexplain.models.sketchxainet import classifier as vector
+def sketchexplain_data_sources() -> Sequence[Any]:
+    from sketchexplain.data.sources import SOURCES
 
-    return [*vector.ARCHITECTURES, *raster_architectures.ARCHITECTURES]
-
-
-@hookimpl
-def sketchexplain_metrics() -> list[Metric]:
-    from sketchexplain.metrics import curves, hi, readability, sanity
-
-    return [
-        hi.HeatmapInterpretability(),
-        curves.Deletion(),
-        curves.Insertion(),
-        curves.StrokeDeletion(),
-        curves.StrokeInsertion(),
-        sanity.Sanity(),
-        readability.Readability(),
-    ]
-
-
-@hookimpl
-def sketchexplain_explainers() -> list[type[Explainer]]:
-    from sketchexplain.methods.controls import CONTROLS
-
-    return CONTROLS
+    return SOURCES

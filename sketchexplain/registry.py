@@ -46,8 +46,8 @@ _EXPLAIN_AND_SCORE = {"method", "metric", "target", "against", "limit", "only", 
 COMMON_FLAGS: dict[Kind, set[str]] = {
     "explainers": _EVERY_COMMAND | _EXPLAIN_AND_SCORE,
     "metrics": _EVERY_COMMAND | _EXPLAIN_AND_SCORE,
-    "analyses": _EVERY_COMMAND,
-    "audit_checks": _EVERY_COMMAND | {"limit"},
+    "analyses": _EVERY_COMMAND | {"classes", "resume"},
+    "audit_checks": _EVERY_COMMAND | {"limit", "check", "focus", "classes"},
 }
 _HOOK_NAMES = [f"{hooks.GROUP}_{kind}" for kind in KINDS]
 
@@ -128,7 +128,7 @@ class Registry:
             self._check_options(kind, plugin, item)
         if kind == "readers":
             self._check_suffixes(plugin, item)
-        found[item.name] = Entry(plugin, item, item.summary)
+        found[item.name] = Entry(plugin, item, _summary(kind, item))
 
     def _check_options(self, kind: Kind, plugin: str, item: Any) -> None:
         for option in options_of(item):
@@ -147,6 +147,11 @@ class Registry:
 
     def _report_rivals(self, first: str, second: str, what: str) -> None:
         self.problems.append(f"plugins {first} and {second} both {what}; the first is used")
+
+
+def _summary(kind: Kind, item: Any) -> str:
+    # A part's `summary` is the method that gives its JSON keys, so its docstring describes it.
+    return (item.__doc__ or "").partition("\n")[0] if kind == "parts" else item.summary
 
 
 def _package(point: EntryPoint) -> str:

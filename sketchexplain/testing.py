@@ -11,8 +11,7 @@ import numpy as np
 import torch
 
 from sketchexplain.common.files import PathLike
-from sketchexplain.explanations.explanation import Explanation
-from sketchexplain.explanations.result_file import load_explanation
+from sketchexplain.explanations.explanation import Explanation, load_explanation
 from sketchexplain.methods.explaining import Method, default_model_for, explain, find_explainer
 from sketchexplain.models.loading import as_model
 from sketchexplain.models.protocols import Classifier, NetworkModel

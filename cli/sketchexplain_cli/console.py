@@ -1,8 +1,10 @@
 """Talking to the terminal: results on standard output, all else on standard error."""
 
 import json
+import logging
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TextIO
 
 import click
@@ -48,6 +50,33 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 def progress(description: str, total: int | None = None, unit: str = " sketches") -> tqdm:
     pace = 0.2 if sys.stderr.isatty() else 30
     return tqdm(desc=description, total=total, unit=unit, delay=max(1, pace), mininterval=pace, leave=False)
+
+
+class _Remarks(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.told: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = record.getMessage()
+        if text not in self.told and sx.is_main():
+            self.told.add(text)
+            for line in text.split("\n"):
+                tell(line)
+
+
+@contextmanager
+def telling_remarks() -> Iterator[None]:
+    """Prints, once each, what the core logs: such things as a data set's layout and the files that were skipped."""
+    logger, handler = logging.getLogger("sketchexplain"), _Remarks()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 class BadRecords:

@@ -2,108 +2,127 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 
 import sketchexplain as sx
-from sketchexplain.common.files import results_folder, safe_name
 from sketchexplain_cli import console, flags
+from sketchexplain_cli.explain_report import Report
 from sketchexplain_cli.inputs import hold_images, sketches_in
-from sketchexplain_cli.score import say_scores
-from sketchexplain_cli.web.report import add_to_report
+
+_SKETCHES_TO_TRY_A_MODEL_ON = 200
 
 
 @click.command("explain", cls=flags.WithMethodFlags)
 @flags.inputs
 @click.option("--method", "methods", metavar="NAME", multiple=True, required=True, help="May be repeated.")
-@flags.model
-@click.option("--target", metavar="CLASS", help="The class to explain. Default: the label, else the prediction.")
+@flags.models
+@click.option(
+    "--target", metavar="CLASS|predicted", help="The class to explain. Default: the label, else the prediction."
+)
+@click.option("--against", metavar="CLASS|predicted|label", help="Explain why the target, and not this class.")
+@click.option("--only", type=click.Choice(["wrong", "right"]), help="Explain only the sketches that the model gets so.")
+@flags.classes
+@click.option("--sample", type=flags.Count(), metavar="N", help="Use a seeded random sample of N sketches.")
 @flags.limit
 @flags.seed
+@flags.device
 @flags.out
 @flags.as_json
 def command(
     inputs: Sequence[str],
     methods: Sequence[str],
-    model: str | None,
+    models: Sequence[str],
     target: str | None,
+    against: str | None,
+    only: Literal["wrong", "right"] | None,
+    classes: list[str] | None,
+    sample: int | None,
     limit: int | None,
     seed: int,
     out: Path | None,
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Explain the sketches in files or folders, or the bundled examples."""
-    images = hold_images(inputs)
-    explainers = flags.chosen_explainers(methods, options)
-
-    from sketchexplain.methods.explaining import default_model_for, explain_together
-    from sketchexplain.metrics.closing import ClosingScore
-
-    chosen = sx.load_model(model) if model else None
-    pairs = [(explainer, chosen or default_model_for(explainer, images)) for explainer in explainers]
+    """Explain the sketches in files or folders, or the bundled examples. FILE:N is one record of a file."""
+    pairs = _pairs(flags.chosen_explainers(methods, options), models, hold_images(inputs))
+    classifiers = list({model.info.name: model for _, model in pairs}.values())
     bad = console.BadRecords("Error")
-    sketches = sketches_in(inputs, limit, pairs[0][1].classes, bad)
-    report = Report(out, as_json)
-    closing = {each.name: ClosingScore(each, its_model, seed) for each, its_model in pairs if each.closing_metric}
-    with console.progress("explaining", limit and limit * len(pairs), " explanations") as bar:
-        groups = explain_together(sketches, pairs, target=target, seed=seed, on_bad=bad, on_progress=bar.update)
+
+    sketches = sketches_in(inputs, None if only or classes or sample else limit, classifiers[0].classes, bad)
+    tallies = {model.info.name: sx.AnswerTally(model) for model in classifiers}
+    if only:
+        sketches = _after_trying_models(sketches, list(tallies.values()))
+    sketches = sx.select_sketches(
+        sketches, classifiers, only=only, classes=classes, sample=sample, limit=limit, seed=seed, on_bad=bad
+    )
+    closing = {
+        (method.name, model.info.name): sx.ClosingScore(method, model, seed)
+        for method, model in pairs
+        if method.closing_metric
+    }
+    most = min(filter(None, (limit, sample)), default=None)
+    with (
+        Report(out, as_json, inputs, classifiers, names_models=len(set(models)) > 1) as report,
+        console.progress("explaining", most and most * len(pairs), " explanations") as bar,
+    ):
+        groups = sx.explain_together(
+            sketches,
+            pairs,
+            target=target,
+            against=against,
+            seed=seed,
+            on_bad=bad,
+            on_failure=bad,
+            on_progress=bar.update,
+        )
         for number, group in enumerate(groups, 1):
+            report.add(number, group)
             for explanation in group:
-                report.add(number, explanation)
-                if explanation.method in closing:
-                    closing[explanation.method].add(explanation)
-    for tally in closing.values():
-        report.add_scores(tally.scores())
+                if score := closing.get((explanation.method, explanation.model)):
+                    score.add(explanation)
+            if not only:
+                for name, prediction in {each.model: each.prediction for each in group}.items():
+                    tallies[name].add(group[0].sketch.label, prediction)
+        for score in closing.values():
+            report.add_scores(score.scores())
+    if not only:
+        _warn_of_poor_models(list(tallies.values()))
     if report.folder:
         console.tell(f"Pictures and results are in {report.folder}")
     bad.fail_if_any()
 
 
-class Report:
-    """Prints explanations and saves them. The folder is made only once there is something to put in it."""
-
-    def __init__(self, out: Path | None, as_json: bool) -> None:
-        self.out, self.as_json = out, as_json
-        self.folder: Path | None = None
-
-    def add(self, number: int, explanation: sx.Explanation) -> None:
-        summary = explanation.summary()
-        if self.out or not self.as_json:
-            self.folder = self.folder or results_folder(self.out)
-            name = f"{number:04}-{safe_name(explanation.source_class)}-{safe_name(explanation.method)}"
-            summary["files"] = [path.name for path in explanation.save(self.folder / name)]
-            add_to_report(self.folder, f"sketch-{number}", explanation.view() | {"files": summary["files"]})
-        self._record(summary)
-        if not self.as_json:
-            console.say("  ".join(_description(explanation)))
-
-    def add_scores(self, scores: Sequence[sx.Score]) -> None:
-        own, *controls = scores
-        if own.count:
-            if self.folder:
-                add_to_report(self.folder, "scores", [score.summary() for score in scores])
-            self._record(own.summary() | {"controls": {control.method: control.summary() for control in controls}})
-            if not self.as_json:
-                say_scores(scores)
-
-    def _record(self, summary: dict[str, Any]) -> None:
-        if self.folder:
-            with (self.folder / "results.ndjson").open("a", encoding="utf-8") as results:
-                results.write(json.dumps(summary) + "\n")
-        if self.as_json:
-            console.say_json(summary)
+def _pairs(
+    methods: Sequence[sx.Explainer], model_names: Sequence[str], pictures: bool
+) -> list[tuple[sx.Explainer, sx.Classifier]]:
+    """Each method with each named model that it suits, or else with its default model."""
+    if not model_names:
+        return [(method, sx.default_model(pictures, method)) for method in methods]
+    models = [sx.load_model(name) for name in dict.fromkeys(model_names)]
+    pairs: list[tuple[sx.Explainer, sx.Classifier]] = []
+    for method in methods:
+        suits_some = any(not method.objection(model) for model in models)
+        for model in models:
+            if suits_some and (objection := method.objection(model)):
+                console.tell(f"{method.name} is left out for {model.info.name}: {objection}")
+            else:
+                pairs.append((method, model))  # if it suits none, `explain_together` says why
+    return pairs
 
 
-def _description(explanation: sx.Explanation) -> Iterator[str]:
-    yield explanation.sketch.source
-    yield f"{explanation.method} for {explanation.target}"
-    if trajectory := explanation.find(sx.Trajectory):
-        yield f"confidence {trajectory.confidence[0, 0]:.1%} -> {trajectory.confidence[0, -1]:.1%}"
-    else:
-        yield f"predicted {explanation.prediction}"
-    yield from explanation.notes
+def _after_trying_models(sketches: Iterator[sx.Sketch], tallies: Sequence[sx.AnswerTally]) -> Iterator[sx.Sketch]:
+    """Sketches that were chosen for being right or wrong say nothing of a model, so it is tried before the choice."""
+    first = list(islice(sketches, _SKETCHES_TO_TRY_A_MODEL_ON))
+    _warn_of_poor_models([tally.try_on(sx.SketchSet.of(first)) for tally in tallies])
+    return chain(first, sketches)
+
+
+def _warn_of_poor_models(tallies: Sequence[sx.AnswerTally]) -> None:
+    for tally in tallies:
+        if warning := tally.warning():
+            console.tell(f"Warning: {warning}")

@@ -12,7 +12,7 @@ import click
 import sketchexplain as sx
 from sketchexplain_cli import console
 
-COMMANDS = ("explain", "predict", "train", "evaluate", "score", "analyze", "data", "plugins", "serve")
+COMMANDS = ("explain", "predict", "train", "evaluate", "score", "analyze", "figure", "data", "plugins", "serve")
 
 
 class Commands(click.Group):
@@ -26,7 +26,8 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with console.telling_remarks():
+                return super().invoke(ctx)
         except sx.SketchExplainError as error:
             raise click.ClickException(console.printable(error)) from None
         except MemoryError:

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
-from sketchexplain.drawing.panels import INK, MUTED, PAPER, STROKE_COLOURS
+from sketchexplain.drawing.colours import INK, MUTED, PAPER, STROKE_COLOURS
 
 Picture = Image.Image | list[Image.Image]
 

@@ -1,111 +1,93 @@
-"""Small pictures of the canvas, drawn with Pillow, and sheets of them."""
+"""Small pictures of the canvas, and sheets of them."""
+
+from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
+from sketchexplain.drawing.colours import (  # noqa: F401
+    FRAME,
+    INK,
+    MUTED,
+    PAPER,
+    STROKE_COLOURS,
+    Colour,
+    signed_colours,
+    stroke_colour,
+    unit_scaled,
+)
+from sketchexplain.drawing.lettering import wrapped, write
+from sketchexplain.sketches.canvas import departures
 from sketchexplain.sketches.sketch import Sketch
 
-Colour = tuple[int, int, int]
-PAPER, INK, MUTED, FRAME = (255, 255, 255), (33, 37, 41), (108, 117, 125), (206, 212, 218)
-FOR, AGAINST = (214, 64, 39), (44, 110, 190)
-STROKE_COLOURS: list[Colour] = [
-    (31, 119, 180), (245, 124, 0), (44, 160, 44), (214, 39, 40), (133, 86, 180), (140, 86, 75),
-    (222, 90, 180), (0, 168, 184), (168, 160, 20), (57, 59, 121), (0, 105, 92), (110, 110, 110),
-]  # fmt: skip
-_OVERSAMPLING = 2
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_OVERSAMPLING = 2  # Pillow draws no smooth lines, so it draws larger ones, which are then shrunk
+_PEN_WIDTHS_ACROSS = 80
+_BARB_LENGTH, _BARB_ANGLE = 0.11, 0.5
 
 
-@cache
-def font(size: int) -> ImageFont.FreeTypeFont:
-    # matplotlib's DejaVu covers many scripts; finding the file is much quicker than importing matplotlib.
-    spec = find_spec("matplotlib")
-    assert spec and spec.origin
-    path = Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf"
-    return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
-
-
-def write(image: Image.Image, xy: tuple[float, float], text: str, size: int, colour: Colour, room: float) -> None:
-    """One line of text, shortened to fit `room` pixels."""
-    text = " ".join(text.split())[:200]
-    while len(text) > 1 and font(size).getlength(text) > room:
-        text = text[:-2] + "…"
-    ImageDraw.Draw(image).text(xy, text, colour, font(size))
-
-
-def stroke_colour(index: int) -> Colour:
-    return STROKE_COLOURS[index % len(STROKE_COLOURS)]
-
-
-def signed_colours(values: np.ndarray, neutral: Colour = PAPER) -> np.ndarray:
-    """Blue for -1, `neutral` for 0 and red for 1."""
-    channels = [np.interp(values, [-1, 0, 1], stops) for stops in zip(AGAINST, neutral, FOR, strict=True)]
-    return np.stack(channels, axis=-1).astype(np.uint8)
-
-
-def unit_scaled(values: np.ndarray) -> np.ndarray:
-    return values / (np.abs(values).max(initial=0) or 1)
+@dataclass(frozen=True)
+class _Mark:
+    kind: Literal["line", "dots", "triangle"]
+    points: np.ndarray  # [points, 2] on the canvas
+    colour: Colour
+    weight: float = 1  # in pen widths
 
 
 class Panel:
-    """A square view of the canvas. Drawing methods return the panel, so they chain."""
+    """A square view of the canvas [-1, 1], over an optional `background` picture that covers it.
+
+    Drawing methods return the panel, so they chain. It then becomes a picture of `size` pixels with `finish`, or
+    vectors on a matplotlib axis with `draw_on`.
+
+        Panel(160).sketch(sketch).arrow(start, end, (200, 0, 0)).finish("heading", "caption")
+    """
 
     def __init__(self, size: int = 160, background: Image.Image | None = None) -> None:
-        self.size, self._side = size, size * _OVERSAMPLING
-        shape = (self._side, self._side)
-        self._image = (
-            background.resize(shape, Image.Resampling.BILINEAR) if background else Image.new("RGB", shape, PAPER)
-        )
-        self._draw = ImageDraw.Draw(self._image)
-        self._pen = max(3, round(self._side / 80))
+        self.size, self._background = size, background
+        self._marks: list[_Mark] = []
 
-    def _pixels(self, points: np.ndarray) -> list[float]:
-        return ((points.clip(-50, 50) + 1) * (self._side / 2)).ravel().tolist()
-
-    def line(self, points: np.ndarray, colour: Colour, weight: float = 1) -> "Panel":
-        pixels, width = self._pixels(points), max(1, round(self._pen * weight))
-        if len(points) > 1:
-            self._draw.line(pixels, colour, width)
-        for centre in zip(pixels[::2], pixels[1::2], strict=True):
-            self._draw.circle(centre, (width - 1) / 2 if len(points) > 1 else width, colour)
+    def line(self, points: np.ndarray, colour: Colour, weight: float = 1) -> Panel:
+        """A line through `points` [points, 2], `weight` times as wide as the usual pen. One point makes a dot."""
+        if len(points) == 1:
+            self._marks.append(_Mark("dots", np.asarray(points), colour, 2 * weight))
+        else:
+            self._marks.append(_Mark("line", np.asarray(points), colour, weight))
         return self
 
-    def sketch(self, sketch: Sketch, colours: Sequence[Colour] | Colour | None = None, weight: float = 1) -> "Panel":
+    def sketch(self, sketch: Sketch, colours: Sequence[Colour] | Colour | None = None, weight: float = 1) -> Panel:
         """In one colour, in the given ones, or by default in one colour per stroke."""
         if sketch.from_image:
-            pixels = self._pixels(sketch.points)
-            for centre in zip(pixels[::2], pixels[1::2], strict=True):
-                self._draw.circle(centre, self._pen * weight / 2, colours if isinstance(colours, tuple) else INK)
+            self._marks.append(_Mark("dots", sketch.points, colours if isinstance(colours, tuple) else INK, weight))
         for index, stroke in enumerate(sketch.strokes):
-            colour = (
-                stroke_colour(index) if colours is None else colours if isinstance(colours, tuple) else colours[index]
-            )
-            self.line(stroke, colour, weight)
+            if colours is None:
+                self.line(stroke, stroke_colour(index), weight)
+            else:
+                self.line(stroke, colours if isinstance(colours, tuple) else colours[index], weight)
         return self
 
-    def arrow(self, start: np.ndarray, end: np.ndarray, colour: Colour, shaft: bool = True) -> "Panel":
-        direction = complex(*(end - start))
-        back = -0.11 * direction / (abs(direction) or 1)
-        barbs = [back * complex(math.cos(0.5), side * math.sin(0.5)) for side in (1, -1)]
+    def arrow(self, start: np.ndarray, end: np.ndarray, colour: Colour, shaft: bool = True) -> Panel:
+        """An arrow between two points [2], or only its head."""
         if shaft:
             self.line(np.array([start, end]), colour, 0.4)
-        head = np.array([end, *(end + np.array([barb.real, barb.imag]) for barb in barbs)])
-        self._draw.polygon(self._pixels(head), colour, INK)
+        backwards = math.atan2(start[1] - end[1], start[0] - end[0])
+        angles = backwards + np.array([_BARB_ANGLE, -_BARB_ANGLE])
+        barbs = end + _BARB_LENGTH * np.column_stack([np.cos(angles), np.sin(angles)])
+        self._marks.append(_Mark("triangle", np.vstack([end, barbs]), colour))
         return self
 
-    def mark_departures(self, sketch: Sketch) -> "Panel":
+    def mark_departures(self, sketch: Sketch) -> Panel:
         """An arrowhead at the edge for each stroke that is partly or wholly off the canvas."""
-        if np.abs(sketch.points).max(initial=0) > 1.001:
-            for index, stroke in enumerate(sketch.strokes):
-                farthest = stroke[np.abs(stroke).max(axis=1).argmax()]
-                if np.abs(farthest).max() > 1.001:
-                    edge = farthest.clip(-0.99, 0.99)
-                    self.arrow(2 * edge - farthest, edge, stroke_colour(index), shaft=False)
+        for index, farthest in departures(sketch).items():
+            edge = farthest.clip(-0.99, 0.99)
+            self.arrow(2 * edge - farthest, edge, stroke_colour(index), shaft=False)
         return self
 
     def finish(self, heading: str = "", *captions: str) -> Image.Image:
@@ -113,38 +95,71 @@ class Panel:
         text = max(11, min(15, self.size // 16))
         line = text + 5
         top = line + 1 if heading else 0
-        image = Image.new("RGB", (self.size, top + self.size + line * len(captions) + 3 * bool(captions)), PAPER)
-        image.paste(self._image.reduce(_OVERSAMPLING), (0, top))
+        below = line * len(captions) + 3 if captions else 0
+        image = Image.new("RGB", (self.size, top + self.size + below), PAPER)
+        image.paste(self._rasterised(), (0, top))
         ImageDraw.Draw(image).rectangle((0, top, self.size - 1, top + self.size - 1), outline=FRAME)
         write(image, (1, 1), heading, text, MUTED, self.size)
         for row, caption in enumerate(captions):
             write(image, (1, top + self.size + 3 + row * line), caption, text, INK, self.size)
         return image
 
+    def draw_on(self, axes: Axes) -> None:
+        """Draws the panel on a matplotlib axis. Lines stay vectors; only a background is pixels."""
+        axes.set(xlim=(-1, 1), ylim=(1, -1), aspect="equal", xticks=[], yticks=[])
+        for spine in axes.spines.values():
+            spine.set(visible=True, color=np.divide(FRAME, 255), linewidth=0.6)
+        if self._background:
+            axes.imshow(self._background, extent=(-1, 1, 1, -1), interpolation="bilinear")
+        side_in_points = 72 * min(axes.bbox.size) / axes.figure.dpi
+        for mark in self._marks:
+            xs, ys = mark.points.T
+            colour, width = np.divide(mark.colour, 255), 1.2 * mark.weight * side_in_points / _PEN_WIDTHS_ACROSS
+            if mark.kind == "line":
+                axes.plot(xs, ys, color=colour, linewidth=width, solid_capstyle="round", solid_joinstyle="round")
+            elif mark.kind == "dots":
+                axes.plot(xs, ys, "o", color=colour, markersize=width, markeredgewidth=0)
+            else:
+                axes.fill(xs, ys, facecolor=colour, edgecolor=np.divide(INK, 255), linewidth=0.3, zorder=2)
+
+    def _rasterised(self) -> Image.Image:
+        side = self.size * _OVERSAMPLING
+        if self._background:
+            image = self._background.resize((side, side), Image.Resampling.BILINEAR)
+        else:
+            image = Image.new("RGB", (side, side), PAPER)
+        draw, pen = ImageDraw.Draw(image), max(3, round(side / _PEN_WIDTHS_ACROSS))
+        for mark in self._marks:
+            # Pillow is slow on a line that ends very far away.
+            pixels = ((mark.points.clip(-50, 50) + 1) * (side / 2)).tolist()
+            width = max(1, round(pen * mark.weight))
+            if mark.kind == "triangle":
+                draw.polygon(pixels, mark.colour, INK)
+                continue
+            if mark.kind == "line":
+                draw.line(pixels, mark.colour, width)
+            radius = (width - 1) / 2
+            for x, y in pixels:  # dots, or a line's round ends and corners
+                draw.ellipse((x - radius, y - radius, x + radius, y + radius), mark.colour)
+        return image.reduce(_OVERSAMPLING)
+
 
 def sheet(
     pictures: Sequence[Image.Image], columns: int | None = None, title: str = "", footer: str = ""
 ) -> Image.Image:
-    """Pictures in a grid, under a title."""
+    """Pillow images in a grid of so many `columns`, or in one row, between a title and a footer."""
     gap, columns = 8, min(len(pictures), columns or len(pictures))
-    width, height = (max(sides) + gap for sides in zip(*(picture.size for picture in pictures), strict=True))
+    width = max(picture.width for picture in pictures) + gap
+    height = max(picture.height for picture in pictures) + gap
     full_width = columns * width + gap
-    top, lines = gap + 24 * bool(title), _wrapped(footer, full_width - 2 * gap)
+    room = full_width - 2 * gap
+    top = gap + 24 if title else gap
     bottom = top + math.ceil(len(pictures) / columns) * height
-    image = Image.new("RGB", (full_width, bottom + 17 * len(lines) + gap * bool(lines)), PAPER)
-    write(image, (gap, gap), title, 14, INK, full_width - 2 * gap)
+    lines = wrapped(footer, 12, room)
+    image = Image.new("RGB", (full_width, bottom + (17 * len(lines) + gap if lines else 0)), PAPER)
+    write(image, (gap, gap), title, 14, INK, room)
     for index, picture in enumerate(pictures):
         image.paste(picture, (gap + index % columns * width, top + index // columns * height))
     for row, line in enumerate(lines):
-        write(image, (gap, bottom + 17 * row), line, 12, MUTED, full_width - 2 * gap)
+        write(image, (gap, bottom + 17 * row), line, 12, MUTED, room)
     return image
-
-
-def _wrapped(text: str, room: float) -> list[str]:
-    lines: list[str] = []
-    for word in text.split():
-        if lines and font(12).getlength(f"{lines[-1]} {word}") <= room:
-            lines[-1] += f" {word}"
-        else:
-            lines.append(word)
-    return lines

@@ -2,33 +2,65 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from sketchexplain.drawing.colours import STROKE_COLOURS
+from sketchexplain.drawing.fonts import legible, usual_font
+
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _MOST_NAMED_CLASSES = 60
 
 
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # labels stay text, even with `$` in them
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "pdf.fonttype": 42,  # TrueType; publishers refuse the default, Type 3
+}
+
+
 @contextmanager
-def chart(path: Path, width: float, height: float) -> Iterator[Figure]:
-    """A figure that is saved at the end of the block. Labels stay text, even with `$` in them."""
+def chart(
+    path: Path, width: float, height: float, dpi: int = 110, layout: Literal["constrained"] | None = "constrained"
+) -> Iterator[Figure]:
+    """A matplotlib figure of so many inches, in our style, which is saved to `path` at the end of the block."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
+    from matplotlib.rcsetup import cycler
 
-    style = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
-    with rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure((width, height), dpi=110, layout="constrained")
+    colours = cycler("color", [tuple(np.divide(colour, 255)) for colour in STROKE_COLOURS])
+    with rc_context(_STYLE | {"axes.prop_cycle": colours}):
+        figure = Figure((width, height), dpi=dpi, layout=layout)
         yield figure
+        make_legible(figure)
         figure.savefig(path)
+
+
+def make_legible(artist: Artist) -> None:
+    """Gives each text within `artist` a font that has its letters."""
+    from matplotlib.axis import Axis
+    from matplotlib.text import Text
+
+    for axis in artist.findobj(Axis):
+        # An axis writes its labels anew each time that it is drawn.
+        labels = [label.get_text() for label in axis.get_ticklabels()]
+        if labels != (shown := [legible(label)[0] for label in labels]):
+            axis.set_ticks(axis.get_ticklocs(), shown)
+    for text in artist.findobj(Text):
+        written, font = legible(text.get_text())
+        text.set(text=written, parse_math=False)
+        if font != usual_font():
+            text.get_fontproperties().set_file(font)
 
 
 def plot_learning_curve(history: Sequence[Mapping[str, Any]], path: Path) -> None:
