@@ -30,6 +30,7 @@ from .drawing.panels import sheet as sheet
 from .drawing.plots import chart as chart
 from .explanations.attribution import heatmaps_of as heatmaps_of
 from .explanations.attribution import hottest_mask as hottest_mask
+from .explanations.attribution import segment_scores_of as segment_scores_of
 from .explanations.attribution import stroke_scores_of as stroke_scores_of
 from .explanations.explanation import Explanation as Explanation
 from .explanations.explanation import load_explanation as load_explanation
@@ -54,6 +55,7 @@ from .inference.held_out import held_out as held_out
 from .inference.predicting import Prediction as Prediction
 from .inference.predicting import predict as predict
 from .inference.predicting import predict_each as predict_each
+from .methods.controls import Control as Control
 from .methods.explainer import Batch as Batch
 from .methods.explainer import Explainer as Explainer
 from .methods.explainer import best_other_class as best_other_class
@@ -67,6 +69,8 @@ from .methods.inversion import Descent as Descent
 from .methods.inversion import Strokes as Strokes
 from .methods.inversion import invert_locations as invert_locations
 from .methods.inversion import layout_scores as layout_scores
+from .methods.removal import segment_probabilities as segment_probabilities
+from .methods.removal import segments_for as segments_for
 from .methods.selection import select_sketches as select_sketches
 from .methods.suitability import find_explainer as find_explainer
 from .methods.suitability import methods_for as methods_for
@@ -74,9 +78,11 @@ from .metrics.closing import ClosingScore as ClosingScore
 from .metrics.hi import hi_score as hi_score
 from .metrics.metric import Metric as Metric
 from .metrics.metric import Trial as Trial
-from .metrics.scoring import Scoreboard as Scoreboard
+from .metrics.metric import find_metric as find_metric
+from .metrics.metric import metric_options as metric_options
+from .metrics.result import Score as Score
+from .metrics.scoreboard import Scoreboard as Scoreboard
 from .metrics.scoring import score as score
-from .metrics.tally import Score as Score
 from .models.acceptance import with_strokes as with_strokes
 from .models.architecture import Architecture as Architecture
 from .models.architecture import TrainableModel as TrainableModel

@@ -85,7 +85,7 @@ MODELS = [*ARCHITECTURES, "wrapped-cnn", "wrapped-lstm"]
 @cache
 def small_model(name):
     """Random weights, with batch norms that have seen sketches, so that the signal reaches the head."""
-    from sketchexplain.metrics.sanity import randomised
+    from sketchexplain.models.randomising import randomised
 
     with sx.seeded(0):
         if name == "wrapped-lstm":

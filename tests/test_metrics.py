@@ -107,4 +107,5 @@ def test_score_writes_one_table_in_every_form(cli):
         row = by_name["quickdraw30-cnn", method, "stroke-deletion"]
         assert row["low"] <= row["value"] <= row["high"] and row["count"] == 3
     assert len(list(csv.DictReader(Path("out/scores.csv").read_text().splitlines()))) == len(rows)
-    assert {path.name for path in Path("out").iterdir()} == {"scores.json", "scores.csv", "scores.png", "curves.png"}
+    files = {"scores.json", "scores.csv", "scores-by-sketch.csv", "scores.png", "curves.png"}
+    assert {path.name for path in Path("out").glob("[a-z]*")} == files

@@ -10,7 +10,7 @@ from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 from scipy.ndimage import distance_transform_edt
 
 import sketchexplain as sx
-from sketchexplain.metrics.sanity import randomised
+from sketchexplain.models.randomising import randomised
 
 
 def test_the_renderer_equals_the_distance_to_every_segment():

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
 import sketchexplain as sx
-from sketchexplain.common.files import results_folder
 from sketchexplain_cli import console, flags
 
 _LIST_FLAGS = ("--model", "--method", "--metric")
 
 
-class WithLists(flags.WithMethodFlags):
-    """Reads `score DATA --method a b` as `--method a --method b`."""
+class ScoreCommand(flags.WithMethodFlags):
+    """Takes the metrics' options too, and reads `score DATA --method a b` as `--method a --method b`."""
+
+    def declarations(self) -> dict[str, Any]:
+        declarations = super().declarations()
+        for metric in sx.installed().all("metrics"):
+            if sx.metric_options(metric):
+                declarations[f"metric {metric.name}" if metric.name in declarations else metric.name] = metric
+        return declarations
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         spelled: list[str] = []
@@ -35,17 +42,24 @@ def _stroke_range(ctx: click.Context, parameter: click.Parameter, text: str | No
     return int(low), int(high)
 
 
-@click.command("score", cls=WithLists)
+@click.command("score", cls=ScoreCommand)
 @flags.data
 @click.option("--model", "models", multiple=True, metavar="M...", help="Default: the bundled ones that suit.")
 @click.option("--method", "methods", multiple=True, required=True, metavar="NAME...", help="The controls are added.")
 @click.option(
     "--metric", "metrics", multiple=True, required=True, metavar="NAME...", help="See `sketchexplain plugins`."
 )
-@click.option("--limit", type=click.IntRange(1), metavar="N", help="Use a seeded sample of N sketches.")
+@click.option("--limit", type=flags.Count(), metavar="N", help="Use a seeded sample of N sketches.")
+@flags.classes
 @click.option("--strokes", metavar="MIN-MAX", callback=_stroke_range, help="Use only sketches of so many strokes.")
-@click.option("--target", metavar="CLASS|random", help="Explain this class, or a random other one per sketch.")
+@flags.include_seen
+@click.option(
+    "--target",
+    metavar="CLASS|predicted|random",
+    help="Explain this class, the model's answer, or a random other class per sketch. Default: the label.",
+)
 @click.option("--judge", metavar="M", help="The model that judges readability. Default: quickdraw30-cnn.")
+@flags.device
 @flags.seed
 @flags.out
 @flags.as_json
@@ -55,7 +69,9 @@ def command(
     methods: Sequence[str],
     metrics: Sequence[str],
     limit: int | None,
+    classes: list[str] | None,
     strokes: tuple[int, int] | None,
+    include_seen: bool,
     target: str | None,
     judge: str | None,
     seed: int,
@@ -64,42 +80,83 @@ def command(
     **options: Any,
 ) -> None:
     """Measure how far explanations can be trusted, on DATA or its test split."""
-    explainers = flags.chosen_explainers(_names(methods), options)
-
-    from sketchexplain.common import distributed
-    from sketchexplain.metrics.report import save_scores
-
+    explainers, measures = _configured(_names(methods), _names(metrics), flags.given(options))
     bad = console.BadRecords("Skipped")
     with console.progress("scoring", unit=" explanations") as bar:
         board = sx.score(
-            data, list(dict.fromkeys(models)), explainers, _names(metrics),
-            limit=limit, strokes=strokes, target=target, judge=judge, seed=seed, on_bad=bad, on_progress=bar.update,
-        )  # fmt: skip
-    if not distributed.is_main():
+            data,
+            list(dict.fromkeys(models)),
+            explainers,
+            measures,
+            limit=limit,
+            classes=classes,
+            strokes=strokes,
+            target=target,
+            judge=judge,
+            include_seen=include_seen,
+            seed=seed,
+            on_bad=bad,
+            on_progress=bar.update,
+        )
+    if not sx.is_main():
         return
     bad.tell_count()
-    console.tell_data_caveats(board.unknown_label_count, board.trained_on)
+    for note in board.notes():
+        console.tell(note)
     if as_json:
         for result in board.scores:
             console.say_json(result.summary())
     else:
         say_scores(board.scores)
     if out or not as_json:
-        folder = results_folder(out)
-        save_scores(board.scores, folder)
+        folder = sx.results_folder(out)
+        board.save(folder)
         console.tell(f"Tables and plots are in {folder}")
+    failures = dict.fromkeys(f"Error: on {score.model}, {score.note}" for score in board.scores if score.failed)
+    for failure in failures:
+        console.tell(failure)
+    if failures:
+        sys.exit(1)
 
 
 def _names(values: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(name.strip() for value in values for name in value.split(",")))
 
 
+def _configured(
+    methods: Sequence[str], metrics: Sequence[str], options: Mapping[str, Any]
+) -> tuple[list[sx.Explainer], list[sx.Metric]]:
+    """The methods and the metrics, each with those of the given options that it has."""
+    declared = [sx.options_of(sx.installed().get("explainers", name)) for name in methods]
+    declared += [sx.metric_options(sx.installed().get("metrics", name)) for name in metrics]
+    settings = [{option.name: options[option.name] for option in own if option.name in options} for own in declared]
+    if unused := set(options).difference(*settings):
+        raise sx.BadOption(min(unused), f"is not an option of {' or '.join([*methods, *metrics])}")
+    explainers = list(map(sx.find_explainer, methods, settings[: len(methods)]))
+    return explainers, list(map(sx.find_metric, metrics, settings[len(methods) :]))
+
+
 def say_scores(scores: Sequence[sx.Score]) -> None:
-    rows = []
-    for score in sorted(scores, key=lambda score: score.metric):
-        terms = [f"{name} {value:.3f}" for name, value in score.figures.items() if isinstance(value, float)]
-        value = "n/a" if score.value is None else f"{score.value:.3f} [{score.low:.3f}, {score.high:.3f}]"
-        better = "higher" if score.higher_is_better else "lower"
-        details = ", ".join(filter(None, [*terms, score.note]))
-        rows.append((score.metric, better, score.model, score.method, value, score.count, details))
-    console.say_table(("metric", "better", "model", "method", "value [95%]", "sketches", ""), rows)
+    """Prints a table with a row for each score, grouped by metric."""
+    header = ("metric", "better", "model", "method", "value [95%]", "sketches", "less the best control [95%]", "")
+    console.say_table(header, map(_row, sorted(scores, key=lambda score: score.metric)))
+
+
+def _row(score: sx.Score) -> tuple[object, ...]:
+    figures = [f"{name} {value:.3f}" for name, value in score.figures.items() if isinstance(value, float)]
+    return (
+        score.metric,
+        "higher" if score.higher_is_better else "lower",
+        score.model,
+        score.method,
+        _with_interval(score.value, score.low, score.high, ".3f") or "n/a",
+        score.count,
+        _with_interval(score.difference, score.difference_low, score.difference_high, "+.3f"),
+        ", ".join(filter(None, [score.verdict, *figures, score.note])),
+    )
+
+
+def _with_interval(value: float | None, low: float | None, high: float | None, form: str) -> str:
+    if value is None:
+        return ""
+    return f"{value:{form}}" if low is None or high is None else f"{value:{form}} [{low:{form}}, {high:{form}}]"

@@ -1,43 +1,96 @@
-"""Heatmaps as stroke scores and the reverse, so that every attribution method can be put on one scale."""
+"""Any attribution as stroke scores, segment scores or a heatmap, so that all methods can be put on one scale."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.explanations.explanation import Explanation
 from sketchexplain.explanations.parts.heatmap import Heatmap
+from sketchexplain.explanations.parts.part import Attribution, Part
+from sketchexplain.explanations.parts.segment_scores import SegmentScores
 from sketchexplain.explanations.parts.stroke_scores import StrokeScores
-from sketchexplain.models.protocols import PixelModel
-from sketchexplain.sketches.geometry import resample
+from sketchexplain.models.protocols import Classifier, PixelModel
+from sketchexplain.sketches.segments import Segments
+from sketchexplain.sketches.tracing import traced
 
-_SAMPLES_PER_STROKE = 64
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+def attribution_of(explanation: Explanation, *preferred: type[Attribution]) -> Attribution:
+    """How the explanation rates the ink. Of several ratings, it takes the earliest kind in `preferred`."""
+    found = _attributions(explanation)
+    if not found:
+        raise SketchExplainError(f"{explanation.method} gives no scores for strokes, segments or pixels")
+    of_preferred_kinds = [attribution for kind in preferred for attribution in found if isinstance(attribution, kind)]
+    return (of_preferred_kinds or found)[0]
+
+
+def _attributions(explanation: Explanation) -> list[Attribution]:
+    offered = (part.attribution(explanation.sketch) for part in explanation.parts)
+    return [attribution for attribution in offered if attribution is not None]
 
 
 def stroke_scores_of(explanation: Explanation) -> np.ndarray:
-    """Its own stroke scores, or else the mean of its heatmap along each stroke."""
-    from scipy.ndimage import map_coordinates
+    """[strokes]: its own stroke scores, or else those that its segment scores or its heatmap give.
 
-    if scores := explanation.find(StrokeScores):
-        return scores.values
-    heat, sketch = explanation.part(Heatmap).values, explanation.sketch
-    samples = resample(sketch.points, sketch.stroke_lengths, _SAMPLES_PER_STROKE)
-    pixels = (samples[..., ::-1] + 1) / 2 * heat.shape - 0.5
-    return map_coordinates(heat, pixels.transpose(2, 0, 1), order=1, mode="nearest").mean(1)
+    For a picture, the strokes are those of `traced(explanation.sketch)`.
+    """
+    return attribution_of(explanation, StrokeScores, SegmentScores).per_stroke(traced(explanation.sketch))
+
+
+def segment_scores_of(explanation: Explanation, segments: Segments) -> np.ndarray:
+    """[segments]: how the explanation rates the ink of each of these segments of its sketch."""
+    return attribution_of(explanation, SegmentScores, StrokeScores).per_segment(segments)
 
 
 def heatmaps_of(explanations: Sequence[Explanation], model: PixelModel) -> Tensor:
-    """[sketches, 1, size, size]: their heatmaps, or else each stroke's ink holding the rank of its score."""
-    maps = []
-    for explanation in explanations:
-        if heatmap := explanation.find(Heatmap):
-            maps.append(torch.tensor(heatmap.resized(model.image_size), device=model.device)[None])
-        else:
-            ranks = np.unique(explanation.part(StrokeScores).values, return_inverse=True)[1] + 1.0
-            values = torch.tensor(ranks, dtype=torch.float32, device=model.device)
-            maps.append(model.renderer([explanation.sketch]).paint(values)[0])
-    return torch.stack(maps)
+    """[sketches, 1, size, size]: their heatmaps, or else each line's ink holding the rank of its score."""
+    import torch
+
+    return torch.stack([_heatmap_of(explanation, model) for explanation in explanations])
+
+
+def _heatmap_of(explanation: Explanation, model: PixelModel) -> Tensor:
+    import torch
+
+    attribution, sketch = attribution_of(explanation, Heatmap, SegmentScores), explanation.sketch
+    if isinstance(attribution, Heatmap):
+        return torch.tensor(attribution.resized(model.image_size), device=model.device)[None]
+    if isinstance(attribution, SegmentScores):
+        lines, scores = attribution.segments(sketch).as_sketch(), attribution.per_unit_of_ink(sketch)
+    else:
+        lines, scores = sketch, attribution.per_stroke(sketch)
+    ranks = np.unique(scores, return_inverse=True)[1] + 1
+    return model.renderer([lines]).paint(torch.tensor(ranks, dtype=torch.float32, device=model.device))[0]
+
+
+def with_part(explanation: Explanation, kinds: Sequence[type[Part]], model: Classifier) -> Explanation | None:
+    """The explanation with a part of one of `kinds`, converted from another if need be; None if that cannot be done."""
+    if any(explanation.find(kind) for kind in kinds):
+        return explanation
+    attributions = _attributions(explanation)
+    if not attributions:
+        return None
+    if ready := [attribution for attribution in attributions if isinstance(attribution, tuple(kinds))]:
+        return replace(explanation, parts=(*explanation.parts, ready[0]))
+    if Heatmap in kinds and isinstance(model, PixelModel):
+        return replace(explanation, parts=(*explanation.parts, Heatmap(_heatmap_of(explanation, model)[0])))
+    sketch = traced(explanation.sketch)
+    converted: Part
+    if SegmentScores in kinds:
+        segments = Segments.cut(sketch)
+        converted = SegmentScores(segment_scores_of(explanation, segments), segments.spans)
+    elif StrokeScores in kinds:
+        converted = StrokeScores(stroke_scores_of(explanation))
+    else:
+        return None
+    return replace(explanation, sketch=sketch, parts=(*explanation.parts, converted))
 
 
 def hottest_first(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -46,8 +99,18 @@ def hottest_first(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return shuffled[np.argsort(-values.ravel()[shuffled], kind="stable")]
 
 
+def hottest_segments_first(explanation: Explanation, segments: Segments, rng: np.random.Generator) -> np.ndarray:
+    """The numbers of the segments, from the best rated to the worst.
+
+    Among equals the strokes come at random, but each stroke's segments come in a row. Picking those at random would
+    break the line into dashes, which harms a model more than the loss of the ink does.
+    """
+    stroke_order = rng.permutation(segments.sketch.stroke_count)
+    return np.lexsort((stroke_order[segments.strokes], -segment_scores_of(explanation, segments)))
+
+
 def hottest_mask(heat: np.ndarray, rng: np.random.Generator, share: float = 0.2) -> np.ndarray:
-    """Exactly the hottest `share` of the pixels."""
+    """A mask of the shape of `heat` that holds exactly its hottest `share` of pixels. `rng` breaks ties."""
     mask = np.zeros(heat.size, bool)
     mask[hottest_first(heat, rng)[: round(share * heat.size)]] = True
     return mask.reshape(heat.shape)

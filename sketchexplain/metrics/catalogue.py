@@ -1,17 +1,17 @@
-"""The metrics that come with the core."""
+"""The metrics that come with the core. `score --help` lists them, so they import torch only when they run."""
 
-from sketchexplain.metrics.curves import Deletion, Insertion, StrokeDeletion, StrokeInsertion
-from sketchexplain.metrics.hi import HeatmapInterpretability
+from sketchexplain.metrics import curves, hi, readability, sanity
 from sketchexplain.metrics.metric import Metric
-from sketchexplain.metrics.readability import Readability
-from sketchexplain.metrics.sanity import Sanity
 
-METRICS: list[Metric] = [
-    HeatmapInterpretability(),
-    Deletion(),
-    Insertion(),
-    StrokeDeletion(),
-    StrokeInsertion(),
-    Sanity(),
-    Readability(),
+METRICS: list[type[Metric]] = [
+    curves.Deletion,
+    curves.Insertion,
+    curves.StrokeDeletion,
+    curves.StrokeInsertion,
+    curves.PixelDeletion,
+    curves.PixelInsertion,
+    hi.HeatmapInterpretability,
+    hi.InkInterpretability,
+    sanity.Sanity,
+    readability.Readability,
 ]

@@ -1,41 +1,55 @@
 """The score with which `explain` ends for a method that names a metric."""
 
+from functools import cache
+
+import numpy as np
+
 from sketchexplain.explanations.explanation import Explanation
-from sketchexplain.methods.controls import CONTROLS
+from sketchexplain.methods.controls import installed_controls
 from sketchexplain.methods.explainer import Explainer
-from sketchexplain.methods.explaining import explain_batch
+from sketchexplain.methods.findings import explain_batch
 from sketchexplain.metrics.judge import judge_for
-from sketchexplain.metrics.scoring import trial_of
-from sketchexplain.metrics.tally import Score, Tally
+from sketchexplain.metrics.metric import find_metric
+from sketchexplain.metrics.result import Score
+from sketchexplain.metrics.tally import Tally, compared_scores
+from sketchexplain.models.acceptance import with_strokes
 from sketchexplain.models.protocols import Classifier
-from sketchexplain.registry import installed
+from sketchexplain.sketches.sketchset import SketchSet
+
+_BATCH_SIZE = 16
 
 
 class ClosingScore:
-    """A method's own metric over a stream of its explanations, with the controls on the same sketches."""
+    """A method's `closing_metric` over a stream of its explanations, with the controls on the same sketches."""
 
     def __init__(self, explainer: Explainer, model: Classifier, seed: int) -> None:
-        metric = installed().get("metrics", str(explainer.closing_metric))
-        self.model, self.seed, self.waiting = model, seed, list[Explanation]()
-        self.tallies = {
-            each: Tally(model.info.name, each.name, metric) for each in (explainer, *(c() for c in CONTROLS))
-        }
+        self._metric, self._model, self._seed = find_metric(str(explainer.closing_metric)), model, seed
+        judge = cache(lambda: judge_for(model, None))
+        self._tallies = [Tally(model, each, self._metric, judge) for each in (explainer, *installed_controls())]
+        self._waiting: list[Explanation] = []
+        self._measured_count = 0
 
     def add(self, explanation: Explanation) -> None:
-        self.waiting.append(explanation)
-        if len(self.waiting) == 16:
-            self._flush()
-
-    def _flush(self) -> None:
-        if self.waiting:
-            (explainer, own), *controls = self.tallies.items()
-            own.add(trial := trial_of(self.waiting, explainer, self.model, lambda: judge_for(self.model, None)))
-            for control, tally in controls:
-                explanations = explain_batch(trial.sketches, control, self.model, trial.targets, self.seed)
-                tally.add(trial_of(explanations, control, self.model, trial.judge))
-            self.waiting = []
+        """Counts one more explanation."""
+        self._waiting.append(explanation)
+        if len(self._waiting) == _BATCH_SIZE:
+            self._measure_waiting()
 
     def scores(self) -> list[Score]:
         """The method's, then the controls'."""
-        self._flush()
-        return [tally.score(self.seed) for tally in self.tallies.values()]
+        if self._waiting:
+            self._measure_waiting()
+        return compared_scores(self._tallies, self._seed)
+
+    def _measure_waiting(self) -> None:
+        own, *controls = self._tallies
+        sketches = SketchSet.of(explanation.sketch for explanation in self._waiting)
+        if self._metric.needs_strokes:
+            sketches = with_strokes(sketches)
+        places = self._measured_count + np.arange(len(sketches))
+        targets = np.array([self._model.classes.index(explanation.target) for explanation in self._waiting])
+        own.add(places, sketches, self._waiting)
+        for control in controls:
+            control.add(places, sketches, explain_batch(sketches, control.explainer, self._model, targets, self._seed))
+        self._measured_count += len(sketches)
+        self._waiting = []

@@ -1,62 +1,62 @@
 """The weight-randomisation check of Adebayo et al. (2018): an explanation should depend on the model."""
 
-import copy
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch.nn.modules.batchnorm import _BatchNorm
 
-from sketchexplain.common.device import seeded
+from sketchexplain.common.errors import SketchExplainError
+from sketchexplain.explanations.attribution import attribution_of
 from sketchexplain.explanations.explanation import Explanation
 from sketchexplain.explanations.parts.heatmap import Heatmap
 from sketchexplain.explanations.parts.part import is_flat
-from sketchexplain.explanations.parts.stroke_scores import StrokeScores
-from sketchexplain.methods.explaining import explain_batch
+from sketchexplain.explanations.parts.segment_scores import SegmentScores
 from sketchexplain.metrics.metric import Metric, Trial
-from sketchexplain.models.protocols import NetworkModel, PixelModel
-from sketchexplain.readers.reading import examples
+from sketchexplain.models.protocols import NetworkModel
+from sketchexplain.sketches.sketchset import SketchSet
 
 _FEWEST_RANKED = 3
 
 
+@dataclass(frozen=True)
 class Sanity(Metric):
+    """How like itself an explanation stays when the network forgets all that it has learnt. Near 0 passes.
+
+    After Adebayo et al., "Sanity Checks for Saliency Maps" (2018), with every layer randomised at once:
+
+        sanity = Spearman's rank correlation of (the scores for the model, the scores for a copy with random weights)
+
+    Example: `sx.score(data, ["quickdraw30-cnn"], ["grad-cam", "fullgrad"], ["sanity"], limit=100)`.
+    """
+
     name = "sanity"
     summary = "Rank correlation with the explanation of the same network with random weights; near 0 passes."
     higher_is_better = False
-    accepts = (Heatmap, StrokeScores)
     needs = (NetworkModel,)
 
-    def terms(self, trial: Trial) -> dict[str, np.ndarray]:
+    def objection(self, trial: Trial[NetworkModel]) -> str | None:
+        if objection := super().objection(trial):
+            return objection
+        return None if list(trial.model.network.parameters()) else "it needs a model whose weights can be changed"
+
+    def terms(self, trial: Trial[NetworkModel]) -> dict[str, np.ndarray]:
+        from sketchexplain.methods.findings import explain_batch
+        from sketchexplain.models.batching import all_logits
+        from sketchexplain.models.randomising import randomised
+
         untrained = randomised(trial.model, trial.seed)
-        others = explain_batch(trial.sketches, trial.explainer, untrained, trial.targets, trial.seed)
-        pairs = zip(map(_values, trial.explanations), map(_values, others), strict=True)
+        sketches = SketchSet.of(explanation.sketch for explanation in trial.explanations)
+        if np.array_equal(all_logits(untrained, sketches[:1]), all_logits(trial.model, sketches[:1])):
+            raise SketchExplainError("the model answers the same with random weights, so it keeps its own elsewhere")
+        others = explain_batch(sketches, trial.explainer, untrained, trial.targets, trial.seed)
+        pairs = zip(map(_scores, trial.explanations), map(_scores, others), strict=True)
         return {"value": np.array([_agreement(*pair) for pair in pairs])}
 
 
-@torch.no_grad()
-def randomised(model: Any, seed: int) -> Any:
-    """A copy of the model with every layer initialised anew."""
-    untrained = copy.deepcopy(model)
-    with seeded(seed + 1):
-        for module in untrained.network.modules():
-            if hasattr(module, "reset_parameters"):
-                module.reset_parameters()
-    norms = [module for module in untrained.network.modules() if isinstance(module, _BatchNorm)]
-    if norms and isinstance(untrained, PixelModel):
-        # With default statistics the signal dies out, and any method would pass by giving a flat map.
-        def measure(norm: Any, inputs: Any) -> None:
-            norm.running_var, norm.running_mean = torch.var_mean(inputs[0].transpose(0, 1).flatten(1), 1)
-
-        hooks = [norm.register_forward_pre_hook(measure) for norm in norms if norm.track_running_stats]
-        untrained.logits(examples())
-        for hook in hooks:
-            hook.remove()
-    return untrained
-
-
-def _values(explanation: Explanation) -> np.ndarray:
-    return (explanation.find(Heatmap) or explanation.part(StrokeScores)).values.ravel()
+def _scores(explanation: Explanation) -> np.ndarray:
+    attribution = attribution_of(explanation, Heatmap)
+    if isinstance(attribution, SegmentScores):
+        return attribution.per_unit_of_ink(explanation.sketch)
+    return attribution.values.ravel()
 
 
 def _agreement(trained: np.ndarray, untrained: np.ndarray) -> float:

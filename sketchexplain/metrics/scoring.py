@@ -1,168 +1,199 @@
 """Scoring models x methods x metrics on the same sketches, beside the controls."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 
 from sketchexplain.common import distributed
-from sketchexplain.common.errors import OnBad, SketchExplainError, refuse
+from sketchexplain.common.errors import BadOption, OnBad, SketchExplainError, refuse
 from sketchexplain.common.files import PathLike
-from sketchexplain.common.labels import class_number, class_numbers
+from sketchexplain.common.labels import class_number
+from sketchexplain.common.stopping import stop_point
 from sketchexplain.explanations.explanation import Explanation
-from sketchexplain.inference.evaluation import held_out_set, of_known_classes, was_trained_on
-from sketchexplain.methods.controls import CONTROLS
+from sketchexplain.inference.answer_tally import AnswerTally
+from sketchexplain.inference.held_out import held_out
+from sketchexplain.methods.controls import Control, installed_controls
 from sketchexplain.methods.explainer import Explainer
-from sketchexplain.methods.explaining import (
-    Method,
-    default_model_for,
-    explain_batch,
-    explainable,
-    find_explainer,
-    unsupported,
-)
+from sketchexplain.methods.findings import explain_batch
+from sketchexplain.methods.suitability import Method, find_explainer, unsupported
 from sketchexplain.metrics.judge import judge_for
-from sketchexplain.metrics.metric import Metric, Trial
-from sketchexplain.metrics.tally import Score, Tally
-from sketchexplain.models.batching import model_batches
-from sketchexplain.models.loading import as_model, default_classes
-from sketchexplain.models.protocols import Classifier, PixelModel
-from sketchexplain.registry import installed
+from sketchexplain.metrics.metric import Metric, find_metric
+from sketchexplain.metrics.result import Score
+from sketchexplain.metrics.scoreboard import Scoreboard
+from sketchexplain.metrics.tally import Tally, compared_scores
+from sketchexplain.models.acceptance import with_strokes
+from sketchexplain.models.batching import all_logits, model_batches
+from sketchexplain.models.loading import default_model
+from sketchexplain.models.protocols import Classifier
 from sketchexplain.sketches.sketch import Sketch
 from sketchexplain.sketches.sketchset import SketchSet
 
-RANDOM_TARGET = "random"
-
-
-@dataclass(frozen=True)
-class Scoreboard:
-    scores: list[Score]
-    unknown_label_count: int
-    trained_on: list[str]  # the models that were trained on some of the data
+Named = TypeVar("Named", Explainer, Metric)
 
 
 def score(
     data: PathLike | Sequence[Sketch],
     models: Sequence[Classifier | PathLike],
     methods: Sequence[Method],
-    metrics: Sequence[str | Metric],
+    metrics: Sequence[str | Metric | type[Metric]],
     *,
     limit: int | None = None,
+    classes: Sequence[str] | None = None,
     strokes: tuple[int, int] | None = None,
     target: str | None = None,
     judge: Classifier | PathLike | None = None,
+    include_seen: bool = False,
     seed: int = 0,
     on_bad: OnBad = refuse,
     on_progress: Callable[[int], object] = lambda done: None,
 ) -> Scoreboard:
-    """Scores every combination on one seeded sample of `limit` sketches whose classes all the models know.
+    """Scores every combination on one seeded sample of `limit` sketches, and compares each method with the controls.
 
-    `strokes` bounds their stroke counts. `target` is a class, or "random" for another class per sketch.
+    The sample is of classes that all the models know, and holds nothing that one has seen in training unless
+    `include_seen`. `classes` and `strokes`, the fewest and the most, narrow it. With no `models`, the bundled ones that
+    suit are used. `target` is a class, "predicted", or "random" for another class per sketch; by default, the label.
+
+    A combination that does not apply, or fails, gets a score whose `value` is None. It is an error if all do.
+
+        board = sx.score("quickdraw", [], ["grad-cam", "fullgrad"], ["deletion"], limit=100)
+        print([(each.method, each.value, each.verdict) for each in board.scores])
     """
-    measures = [installed().get("metrics", metric) if isinstance(metric, str) else metric for metric in metrics]
-    explainers = {explainer.name: explainer for explainer in map(find_explainer, methods)}
-    controls = {control.name: control() for control in CONTROLS if control.name not in explainers}
-    classifiers = list(map(as_model, models))
-    sketches = held_out_set(data, classifiers[0].classes if classifiers else default_classes(), on_bad)
-    if not classifiers:
-        pixels = sketches.records["from_image"].any() or any(PixelModel in measure.needs for measure in measures)
-        defaults = [default_model_for(explainer, bool(pixels)) for explainer in explainers.values()]
-        classifiers = list({model.info.name: model for model in defaults}.values())
-    unknown_count = 0
-    for model in classifiers:
-        sketches, unknown = of_known_classes(sketches, model, on_bad)
-        unknown_count += unknown
-    trained_on = [model.info.name for model in classifiers if was_trained_on(model, sketches)]
-    sketches = _sample(sketches, limit, strokes, seed)
+    if limit is not None and limit < 1:
+        raise BadOption("limit", f"must be at least 1, not {limit}")
+    if seed < 0:
+        raise BadOption("seed", f"must be at least 0, not {seed}")
+    measures = _once_each(map(find_metric, metrics), "metric")
+    asked = _once_each(map(find_explainer, methods), "method")
+    asked_names = {explainer.name for explainer in asked}
+    explainers = [explainer.resolved(target is not None) for explainer in asked]
+    explainers += [control for control in installed_controls() if control.name not in asked_names]
 
-    scores = []
-    for model in classifiers:
-        targets = _targets(sketches, model, target, seed)
-        judge_of_model = cache(lambda model=model: judge_for(model, judge))
-        for explainer in (explainers | controls).values():
-            tallies = [Tally(model.info.name, explainer.name, measure) for measure in measures]
-            _measure(
-                tallies,
-                explainer.resolved(target is not None),
-                model,
-                sketches,
-                targets,
-                seed,
-                judge_of_model,
-                on_progress,
-            )
-            results = [tally.score(seed) for tally in _merged(tallies)]
-            scores += [result for result in results if explainer.name in explainers or result.count]
-    asked = [result for result in scores if result.method in explainers]
-    if not any(result.count for result in asked):
-        raise SketchExplainError(
-            f"{asked[0].metric} cannot score {asked[0].method} on {asked[0].model}: {asked[0].note}"
-        )
-    return Scoreboard(scores, unknown_count, trained_on)
+    def defaults(pictures: bool) -> list[Classifier]:
+        needs = [protocol for measure in measures for protocol in measure.needs]
+        suitable = [default_model(pictures, explainer, needs) for explainer in asked]
+        return list({model.info.name: model for model in suitable}.values())
+
+    held = held_out(data, models, classes=classes, include_seen=include_seen, defaults=defaults, on_bad=on_bad)
+    sketches = _sample(held.sketches, limit, strokes, seed)
+    needs_strokes = any(each.needs_strokes for each in explainers) or any(each.needs_strokes for each in measures)
+    sample = _Sample(sketches, with_strokes(sketches) if needs_strokes else sketches, target, seed, on_progress)
+
+    scores, caveats = [], held.notes()
+    for model in held.models:
+        if warning := AnswerTally(model).try_on(sketches).warning():
+            caveats.append(f"Warning: {warning}")
+        for each in _scores_of(model, explainers, measures, sample, judge):
+            if each.method in asked_names or each.count or each.failed:
+                scores.append(replace(each, left_out=held.left_out))
+    _require_a_result([each for each in scores if each.method in asked_names])
+    return Scoreboard(scores, held.unknown_label_count, held.trained_on, held.left_out, sketches, caveats)
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """What all the scores share. `traced` is `sketches` with strokes in place of pictures, if anything needs that."""
+
+    sketches: SketchSet
+    traced: SketchSet
+    target: str | None
+    seed: int
+    on_progress: Callable[[int], object]
+
+
+def _once_each(items: Iterable[Named], noun: str) -> list[Named]:
+    by_name: dict[str, Named] = {}
+    for item in items:
+        if vars(by_name.setdefault(item.name, item)) != vars(item):
+            raise SketchExplainError(f"the {noun} {item.name} is given twice with different options; score each apart")
+    if not by_name:
+        raise SketchExplainError(f"name at least one {noun}")
+    return list(by_name.values())
 
 
 def _sample(sketches: SketchSet, limit: int | None, strokes: tuple[int, int] | None, seed: int) -> SketchSet:
     """At random, because data sets are sorted by class."""
     eligible = np.arange(len(sketches))
     if strokes:
-        eligible = eligible[(sketches.stroke_counts >= strokes[0]) & (sketches.stroke_counts <= strokes[1])]
+        counts = with_strokes(sketches).stroke_counts
+        eligible = eligible[(counts >= strokes[0]) & (counts <= strokes[1])]
         if not len(eligible):
             raise SketchExplainError(f"no sketch has {strokes[0]} to {strokes[1]} strokes")
     return sketches[np.sort(np.random.default_rng(seed).permutation(eligible)[:limit])]
 
 
-def _targets(sketches: SketchSet, model: Classifier, target: str | None, seed: int) -> np.ndarray | None:
-    if target is None:
+def _targets(model: Classifier, sample: _Sample) -> np.ndarray | None:
+    """[sketches]: the classes to explain, or None to leave them to each method."""
+    if sample.target is None:
         return None
-    labels, count = sketches.class_numbers(model.classes), len(model.classes)
-    if target == RANDOM_TARGET and RANDOM_TARGET not in model.classes:
-        return (labels + np.random.default_rng(seed).integers(1, count, len(labels))) % count
-    return np.full_like(labels, class_number(target, model.classes))
+    labels, class_count = sample.sketches.class_numbers(model.classes), len(model.classes)
+    keyword = None if sample.target in model.classes else sample.target
+    if keyword == "random":
+        return (labels + np.random.default_rng(sample.seed).integers(1, class_count, len(labels))) % class_count
+    if keyword == "predicted":
+        return all_logits(model, sample.sketches).argmax(axis=1)
+    if keyword == "label":
+        return labels
+    return np.full_like(labels, class_number(sample.target, model.classes))
 
 
-def _measure(
-    tallies: Sequence[Tally],
-    explainer: Explainer,
+def _scores_of(
     model: Classifier,
-    sketches: SketchSet,
-    targets: np.ndarray | None,
-    seed: int,
-    judge: Callable[[], Classifier],
-    on_progress: Callable[[int], object],
-) -> None:
-    objections = [unsupported(explainer, model)]
-    explainable(sketches, explainer, model, lambda error: objections.append(str(error)))
+    explainers: Sequence[Explainer],
+    metrics: Sequence[Metric],
+    sample: _Sample,
+    judge: Classifier | PathLike | None,
+) -> list[Score]:
+    """One model's scores: the first method's by each metric, then the second's, and so on."""
+    judge_of_model, targets = cache(lambda: judge_for(model, judge)), _targets(model, sample)
+    rows = [[Tally(model, explainer, metric, judge_of_model) for metric in metrics] for explainer in explainers]
+    for row in rows:
+        _measure(row, sample, targets)
+    columns = [compared_scores(column, sample.seed) for column in zip(*rows, strict=True)]
+    return [each for row in zip(*columns, strict=True) for each in row]
+
+
+def _measure(tallies: Sequence[Tally], sample: _Sample, targets: np.ndarray | None) -> None:
+    """Fills the tallies of one method on one model."""
+    model, explainer = tallies[0].model, tallies[0].explainer
+    objection = unsupported(explainer, model)
     for tally in tallies:
-        tally.objection = next(filter(None, objections), None)
-    for members in model_batches(model, sketches)[distributed.rank() :: distributed.size()]:
-        if all(tally.objection for tally in tallies):
-            break
-        explanations = explain_batch(
-            sketches[members], explainer, model, None if targets is None else targets[members], seed
-        )
-        trial = trial_of(explanations, explainer, model, judge)
-        for tally in tallies:
-            tally.add(trial)
-        on_progress(len(members))
-
-
-def trial_of(
-    explanations: Sequence[Explanation], explainer: Explainer, model: Classifier, judge: Callable[[], Classifier]
-) -> Trial:
-    sketches = SketchSet.of(explanation.sketch for explanation in explanations)
-    targets = np.array(class_numbers([explanation.target for explanation in explanations], model.classes))
-    return Trial(model, explainer, sketches, explanations, targets, explanations[0].seed, judge)
-
-
-def _merged(tallies: Sequence[Tally]) -> Iterable[Tally]:
-    """Each tally with every process's batches, in the order in which one process would have done them."""
+        tally.objection = objection
+    for members in model_batches(model, sample.sketches)[distributed.rank() :: distributed.size()]:
+        if open_tallies := [tally for tally in tallies if not tally.objection]:
+            _measure_batch(open_tallies, sample, members, None if targets is None else targets[members])
+            sample.on_progress(len(members))
     for tally in tallies:
-        shares = distributed.gathered((tally.objection, dict(tally.terms)))
-        tally.objection = next(filter(None, (objection for objection, _ in shares)), None)
-        for name in shares[0][1]:
-            columns = [terms.get(name, []) for _, terms in shares]
-            tally.terms[name] = [
-                column[row] for row in range(len(columns[0])) for column in columns if row < len(column)
-            ]
-        yield tally
+        tally.merge_processes()
+
+
+def _measure_batch(tallies: Sequence[Tally], sample: _Sample, members: np.ndarray, targets: np.ndarray | None) -> None:
+    model, explainer = tallies[0].model, tallies[0].explainer
+    explained: dict[SketchSet, list[Explanation]] = {}
+    for tally in tallies:
+        measured = sample.traced if tally.metric.needs_strokes else sample.sketches
+        # A control must rate what the metric removes. A method explains what it would explain for the user.
+        shown = measured if isinstance(explainer, Control) else sample.sketches
+        if explainer.needs_strokes:
+            shown = sample.traced
+        try:
+            if shown not in explained:
+                explained[shown] = explain_batch(shown[members], explainer, model, targets, sample.seed)
+        except Exception as error:
+            stop_point()
+            for each in tallies:
+                each.fail(explainer.name, error)
+            return
+        try:
+            tally.add(members, measured[members], explained[shown])
+        except Exception as error:
+            stop_point()
+            tally.fail(tally.metric.name, error)
+
+
+def _require_a_result(scores: Sequence[Score]) -> None:
+    if not any(each.count for each in scores):
+        first = next((each for each in scores if each.failed), scores[0])
+        raise SketchExplainError(f"{first.metric} cannot score {first.method} on {first.model}: {first.note}")

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
+from sketchexplain.drawing.colours import FRAME, INK, MUTED, PAPER, signed_colours, stroke_colour
 from sketchexplain.drawing.encoding import Picture
-from sketchexplain.drawing.panels import FRAME, INK, MUTED, PAPER, Panel, sheet, signed_colours, stroke_colour, write
+from sketchexplain.drawing.panels import Panel, sheet, write
 from sketchexplain.explanations.parts.part import Part, PartContext, rounded, thousandths
 from sketchexplain.sketches.sketch import Sketch
 

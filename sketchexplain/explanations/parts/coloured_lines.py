@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from PIL.Image import Image
 
-from sketchexplain.drawing.panels import Colour, Panel, signed_colours, unit_scaled
+from sketchexplain.drawing.colours import Colour, signed_colours, unit_scaled
+from sketchexplain.drawing.panels import Panel
 from sketchexplain.explanations.parts.part import is_flat, sketch_view
 from sketchexplain.sketches.sketch import Sketch
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from sketchexplain.drawing.colours import INK, signed_colours, unit_scaled
 from sketchexplain.drawing.encoding import Picture, data_address
-from sketchexplain.drawing.panels import INK, Panel, sheet, signed_colours, unit_scaled
+from sketchexplain.drawing.panels import Panel, sheet
 from sketchexplain.explanations.parts.part import Attribution, PartContext, is_flat, rounded
 from sketchexplain.sketches.geometry import resample
 from sketchexplain.sketches.segments import Segments

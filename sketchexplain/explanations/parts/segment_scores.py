@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from sketchexplain.drawing.colours import FRAME
 from sketchexplain.drawing.encoding import Picture
-from sketchexplain.drawing.panels import FRAME, Panel, sheet
+from sketchexplain.drawing.panels import Panel, sheet
 from sketchexplain.explanations.parts.coloured_lines import (
     PANEL_SIZE,
     are_all_alike,

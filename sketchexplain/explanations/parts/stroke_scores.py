@@ -23,11 +23,14 @@ from sketchexplain.sketches.sketch import Sketch
 class StrokeScores(Attribution):
     """A score for each stroke.
 
-    `values` is [strokes], in drawing order; higher means more for the target. `meaning` captions the picture.
+    `values` is [strokes], in drawing order; higher means more for the target. `meaning` captions the picture. Set
+    `additive` if the values are shares of a whole, as Shapley values are: a long stroke then earns more than a short
+    one, so metrics that count ink compare values per unit of ink.
     """
 
     kind = "stroke_scores"
     meaning: str = "score"
+    additive: bool = False
 
     def fits(self, sketch: Sketch) -> bool:
         return self.values.shape == (sketch.stroke_count,)
@@ -54,4 +57,7 @@ class StrokeScores(Attribution):
         return self.values
 
     def per_segment(self, segments: Segments) -> np.ndarray:
-        return self.values[segments.strokes]
+        if not self.additive:
+            return self.values[segments.strokes]
+        stroke_ink = np.bincount(segments.strokes, segments.ink)
+        return self.values[segments.strokes] / stroke_ink[segments.strokes]
