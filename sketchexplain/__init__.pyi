@@ -124,6 +124,9 @@ from .readers.reading import examples as examples
 from .readers.reading import read as read
 from .readers.reading import read_set as read_set
 from .registry import installed as installed
+from .sketches.geometry import DRAWING_SIZE as DRAWING_SIZE
+from .sketches.geometry import fit_to_canvas as fit_to_canvas
+from .sketches.geometry import resample as resample
 from .sketches.primitives import load_primitives as load_primitives
 from .sketches.rendering import Renderer as Renderer
 from .sketches.rendering import render as render

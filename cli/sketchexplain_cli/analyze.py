@@ -40,7 +40,7 @@ def _subcommand(analysis: type[sx.Analysis]) -> click.Command:
             result = sx.analyze(
                 data, analysis, model, on_bad=bad, on_note=steps.tell_once, on_step=on_step, **flags.given(options)
             )
-        if sx.is_main_process():
+        if sx.is_main():
             bad.tell_count()
             _say(result, as_json)
 

@@ -15,7 +15,7 @@ def step_bars() -> Iterator[Callable[[str, int, int], None]]:
     bars: list[tqdm] = []
 
     def on_step(doing: str, done: int, total: int) -> None:
-        if not sx.is_main_process():
+        if not sx.is_main():
             return
         if done == 0 or not bars:
             if bars:
@@ -32,5 +32,5 @@ def step_bars() -> Iterator[Callable[[str, int, int], None]]:
 
 def tell_once(text: str) -> None:
     """Under torchrun, every process comes to the same note."""
-    if sx.is_main_process():
+    if sx.is_main():
         console.tell(text)

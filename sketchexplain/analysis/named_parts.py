@@ -20,7 +20,8 @@ from sketchexplain.drawing.plots import chart
 from sketchexplain.explanations.attribution import stroke_scores_of
 from sketchexplain.explanations.explanation import Explanation
 from sketchexplain.explanations.parts.part import Attribution
-from sketchexplain.methods.explaining import explain_each, find_explainer
+from sketchexplain.methods.explaining import explain_each
+from sketchexplain.methods.suitability import find_explainer
 from sketchexplain.sketches.sketchset import SketchSet
 
 _MOST_PLOTTED_CLASSES, _MOST_PLOTTED_PARTS, _COLUMNS = 24, 10, 4

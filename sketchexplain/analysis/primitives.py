@@ -16,7 +16,8 @@ from sketchexplain.analysis.job import AnalysisJob
 from sketchexplain.analysis.sampling import sample_per_class
 from sketchexplain.common import ragged
 from sketchexplain.common.errors import SketchExplainError
-from sketchexplain.drawing.panels import INK, Panel, sheet, stroke_colour
+from sketchexplain.drawing.colours import INK, stroke_colour
+from sketchexplain.drawing.panels import Panel, sheet
 from sketchexplain.drawing.plots import chart
 from sketchexplain.models.batching import all_logits
 from sketchexplain.models.protocols import ShapeModel

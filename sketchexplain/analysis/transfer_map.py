@@ -22,7 +22,8 @@ from sketchexplain.drawing.panels import Panel, sheet
 from sketchexplain.drawing.plots import chart, class_matrix
 from sketchexplain.explanations.parts.trajectory import Trajectory
 from sketchexplain.methods.explainer import Explainer
-from sketchexplain.methods.explaining import check_support, explain_batch, find_explainer
+from sketchexplain.methods.findings import explain_batch
+from sketchexplain.methods.suitability import check_support, find_explainer
 from sketchexplain.models.batching import all_logits
 from sketchexplain.sketches.canvas import ink_kept
 from sketchexplain.sketches.sketchset import SketchSet
