@@ -124,7 +124,7 @@ class Registry:
         if item.name in found:
             self._report_rivals(found[item.name].plugin, plugin, f"offer the {KINDS[kind]} {item.name!r}")
             return
-        if kind in COMMON_FLAGS and is_dataclass(item):
+        if kind in COMMON_FLAGS and _declares_options(kind, item):
             self._check_options(kind, plugin, item)
         if kind == "readers":
             self._check_suffixes(plugin, item)
@@ -147,6 +147,13 @@ class Registry:
 
     def _report_rivals(self, first: str, second: str, what: str) -> None:
         self.problems.append(f"plugins {first} and {second} both {what}; the first is used")
+
+
+def _declares_options(kind: Kind, item: Any) -> bool:
+    if not is_dataclass(item):
+        return False
+    # A metric may be offered as an instance, whose fields are then its own business.
+    return kind != "metrics" or isinstance(item, type)
 
 
 def _summary(kind: Kind, item: Any) -> str:

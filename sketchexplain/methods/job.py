@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sketchexplain.common.errors import BadSketch, OnBad, SketchExplainError
+from sketchexplain.common.errors import OnBad, SketchExplainError
 from sketchexplain.explanations.explanation import Explanation
 from sketchexplain.methods.explainer import Batch
 from sketchexplain.methods.findings import explanations_of
@@ -61,23 +61,16 @@ class Job:
         sources = source_classes(sketches, model, probabilities)
         targets, rivals = question.targets(sources, probabilities), question.rivals(sources, probabilities)
         batch = Batch(model, sketches, targets, sources, probabilities, self.seed, rivals)
-        if rivals is not None:
-            differs = targets != rivals
-            for sketch, target in zip(sketches[~differs], targets[~differs], strict=True):
-                name = model.classes[target]
-                self.on_bad(BadSketch(f"{sketch.source}: {name!r} would be set against itself; give another --target"))
-            if not differs.any():
-                return []
-            places = places[differs]
-            kept = (targets[differs], sources[differs], probabilities[differs])
-            batch = Batch(model, sketches[differs], *kept, self.seed, rivals[differs])
         explanations = map(self._with_note_on_target, explanations_of(batch, question.explainer))
         return list(zip(places.tolist(), explanations, strict=True))
 
     def _with_note_on_target(self, explanation: Explanation) -> Explanation:
-        if explanation.has_target or (self.question.target is None and self.question.against is None):
+        if explanation.against == explanation.target:
+            note = f"{explanation.target} is set against itself here, so every score is 0; give another --target."
+        elif not explanation.has_target and (self.question.target or self.question.against):
+            note = f"{explanation.method} has no target: its result is the same for every class."
+        else:
             return explanation
-        note = f"{explanation.method} has no target: its result is the same for every class."
         return replace(explanation, notes=(*explanation.notes, note))
 
     def _described(self, error: Exception, source: str) -> SketchExplainError:
