@@ -83,6 +83,7 @@ from .metrics.metric import metric_options as metric_options
 from .metrics.result import Score as Score
 from .metrics.scoreboard import Scoreboard as Scoreboard
 from .metrics.scoring import score as score
+from .models.acceptance import acceptable as acceptable
 from .models.acceptance import with_strokes as with_strokes
 from .models.architecture import Architecture as Architecture
 from .models.architecture import TrainableModel as TrainableModel
@@ -119,8 +120,12 @@ from .models.store import save_model as save_model
 from .models.wrapping import wrap_raster as wrap_raster
 from .models.wrapping import wrap_vector as wrap_vector
 from .readers.image import sketch_from_image as sketch_from_image
+from .readers.layout.data_layout import DataLayout as DataLayout
+from .readers.layout.data_layout import data_layout as data_layout
+from .readers.reader import PendingSketch as PendingSketch
 from .readers.reader import Reader as Reader
 from .readers.reading import examples as examples
+from .readers.reading import holds_pictures as holds_pictures
 from .readers.reading import read as read
 from .readers.reading import read_set as read_set
 from .registry import installed as installed

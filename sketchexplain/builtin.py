@@ -51,24 +51,9 @@ def sketchexplain_checkpoint_formats() -> Sequence[Any]:
 
 @hookimpl
 def sketchexplain_readers() -> Sequence[Any]:
-    from sketchexplain.readers import image, quickdraw_binary, sketch_rnn, svg, text
-    from sketchexplain.readers.reader import Reader
+    from sketchexplain.readers.formats import READERS
 
-    return [
-        Reader("quickdraw-binary", "QuickDraw's .bin files.", (".bin",), quickdraw_binary.read_binary),
-        Reader("ndjson", "QuickDraw's ndjson, raw or simplified.", (".ndjson", ".jsonl"), text.read_ndjson, True),
-        Reader("json", "A drawing, or a list of drawings.", (".json",), text.read_json, has_labels=True),
-        Reader("csv", "Kaggle's doodle tables.", (".csv", ".tsv"), text.read_csv, has_labels=True),
-        Reader(
-            "sketch-rnn",
-            "Stroke-3 and stroke-5 archives.",
-            (".npz",),
-            sketch_rnn.read_archive,
-            splits=sketch_rnn.archive_splits,
-        ),
-        Reader("svg", "SVG line drawings.", (".svg", ".svgz"), svg.read_svg),
-        Reader("image", "PNG and JPEG line drawings.", (".png", ".jpg", ".jpeg"), image.read_image, reads_images=True),
-    ]
+    return READERS
 
 
 @hookimpl

@@ -94,7 +94,7 @@ BAD = {
     "uneven.json": ("[[[0, 1, 2], [0, 1]]]", "equal length"),
     "utf16.csv": ("drawing\n".encode("utf-16"), "UTF-8"),
     "deep.json": ("[" * 100_000, "nested too deeply"),
-    "many.json": (json.dumps([[[i, i], [0, 1]] for i in range(200)]), "200 strokes, but quickdraw30 takes at most 196"),
+    "many.json": (json.dumps([[[i], [0]] for i in range(200)]), "200 strokes, but quickdraw30 takes at most 196"),
     "too-many.json": (json.dumps([[[i], [0]] for i in range(5001)]), "limit of 5,000 strokes"),
     "bomb.ndjson.gz": (gzip.compress((b" " * 9999 + b"\n") * 4000), "unpacks past the limit"),
     "other.csv": ("a,b\n1,2\n", '"drawing" column'),

@@ -1,20 +1,17 @@
 """The sketches that INPUT arguments name."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 
 import sketchexplain as sx
-from sketchexplain.common.errors import OnBad
 
 
 def hold_images(inputs: Sequence[str]) -> bool:
-    """Whether any input is an image, which decides the default model. Missing files are reported here."""
-    from sketchexplain.readers.discovery import find_files
-
-    return any([file.reader.reads_images for name in inputs for file in find_files(Path(name))])  # noqa: C419
+    """Whether any input is a picture, which decides the default model. Missing files are reported here."""
+    return sx.holds_pictures(inputs)
 
 
 def sketches_in(
-    inputs: Sequence[str], limit: int | None, classes: Sequence[str], on_bad: OnBad
+    inputs: Sequence[str], limit: int | None, classes: Sequence[str], on_bad: "Callable[[sx.BadSketch], None]"
 ) -> "Iterator[sx.Sketch]":
+    """With no INPUT, the bundled examples."""
     return sx.read(inputs, limit, classes=classes, on_bad=on_bad) if inputs else iter(sx.examples()[:limit])

@@ -7,15 +7,16 @@ from typing import BinaryIO
 import numpy as np
 
 from sketchexplain.common import ragged
-from sketchexplain.common.errors import BadSketch, SketchExplainError
+from sketchexplain.common.errors import BadSketch
 from sketchexplain.readers.reader import Item
 from sketchexplain.sketches.geometry import fit_to_canvas
-from sketchexplain.sketches.sketch import MAX_POINTS, MAX_STROKES
+from sketchexplain.sketches.sketch import MAX_POINTS, MAX_STROKES, size_error
 from sketchexplain.sketches.sketchset import RECORD, SketchSet
 
 _HEADER = 17
 _BLOCK = 1 << 16
-_LARGEST_RECORD = _HEADER + 2 * MAX_STROKES + 2 * MAX_POINTS
+# A record past the limits is skipped if it ends within this many bytes. A longer one is taken for damage.
+_LONGEST_SKIPPED = 4 << 20
 
 
 def read_binary(stream: BinaryIO, name: str) -> Iterator[Item]:
@@ -26,20 +27,26 @@ def read_binary(stream: BinaryIO, name: str) -> Iterator[Item]:
 
 
 def whole_records(stream: BinaryIO, name: str) -> Iterator[bytes]:
+    """The bytes of each record."""
     for data, _, _, ends in _blocks(stream, name):
         yield from (data[start:end] for start, end in pairwise(ends))
 
 
 def _blocks(stream: BinaryIO, name: str) -> Iterator[tuple[bytes, np.ndarray, np.ndarray, list[int]]]:
     data, done = b"", 0
-    while len(data) <= _LARGEST_RECORD and (block := stream.read(_BLOCK)):
+    while len(data) <= _LONGEST_SKIPPED and (block := stream.read1(_BLOCK)):  # type: ignore[attr-defined]
         data += block
         places, stroke_counts, ends = _scan(data)
         yield data, places, stroke_counts, ends
         data, done = data[ends[-1] :], done + len(stroke_counts)
+    if len(data) > _LONGEST_SKIPPED:
+        raise BadSketch(
+            f"{name}:{done + 1}: the drawing is far past the limit of {MAX_POINTS:,} points, or the file is not in "
+            "QuickDraw's binary format; the rest is not read"
+        )
     if data:
-        raise SketchExplainError(
-            f"{name}: drawing {done + 1} is cut short; the file is truncated or not in QuickDraw's binary format"
+        raise BadSketch(
+            f"{name}:{done + 1}: the drawing is cut short; the file is truncated or not in QuickDraw's binary format"
         )
 
 
@@ -64,21 +71,25 @@ def _scan(data: bytes) -> tuple[np.ndarray, np.ndarray, list[int]]:
     return np.array(places[: sum(counts)], int), np.array(counts, int), ends
 
 
-def _decode(data: bytes, places: np.ndarray, stroke_counts: np.ndarray, name: str, done: int) -> list[Item]:
+def _decode(data: bytes, places: np.ndarray, stroke_counts: np.ndarray, name: str, done: int) -> Iterator[Item]:
     raw = np.frombuffer(data, np.uint8)
     lengths = raw[places] + 256 * raw[places + 1].astype(int)
+    point_counts = np.diff(ragged.offsets_of(lengths)[ragged.offsets_of(stroke_counts)])
+    numbers = done + 1 + np.arange(len(point_counts))
+    good = (point_counts > 0) & (point_counts <= MAX_POINTS) & (stroke_counts <= MAX_STROKES)
+    for bad in np.flatnonzero(~good):
+        yield size_error(stroke_counts[bad], point_counts[bad], f"{name}:{numbers[bad]}")
+    if not good.any():
+        return
+
+    kept_strokes = np.repeat(good, stroke_counts) & (lengths > 0)
+    places, lengths, point_counts = places[kept_strokes], lengths[kept_strokes], point_counts[good]
     xs = ragged.ranges(places + 2, lengths)
     points = np.stack([raw[xs], raw[xs + np.repeat(lengths, lengths)]], axis=1)
-    stroke_offsets = ragged.offsets_of(lengths)
     pen_up = np.zeros(len(points), bool)
-    pen_up[stroke_offsets[1:][lengths > 0] - 1] = True
-    point_counts = np.diff(stroke_offsets[ragged.offsets_of(stroke_counts)])
-    numbers = done + 1 + np.arange(len(point_counts))
-    drawn = point_counts > 0
-    items: list[Item] = [BadSketch(f"{name}:{number}: the drawing has no strokes") for number in numbers[~drawn]]
-    if drawn.any():
-        records = np.zeros(drawn.sum(), RECORD)
-        records["number"] = numbers[drawn]
-        points = fit_to_canvas(points, point_counts[drawn])
-        items.append(SketchSet(points, pen_up, ragged.offsets_of(point_counts[drawn]), records, [None], [name]))
-    return items
+    pen_up[np.cumsum(lengths) - 1] = True
+    records = np.zeros(len(point_counts), RECORD)
+    records["number"] = numbers[good]
+    yield SketchSet(
+        fit_to_canvas(points, point_counts), pen_up, ragged.offsets_of(point_counts), records, [None], [name]
+    )

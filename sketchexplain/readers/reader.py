@@ -3,26 +3,49 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from sketchexplain.common.errors import BadSketch
 from sketchexplain.sketches.sketch import Sketch
 from sketchexplain.sketches.sketchset import SketchSet
 
 T = TypeVar("T")
-Item = Sketch | SketchSet | BadSketch
-Read = Callable[[BinaryIO, str], Iterable[Item]]
 
 SPLITS = ("train", "valid", "test")
-SPLIT_SPELLINGS = {"val": "valid", "validation": "valid"} | {split: split for split in SPLITS}
+_SPLIT_SPELLINGS = {
+    "train": ("train", "training", "train_set", "training_set"),
+    "valid": ("valid", "val", "validation", "dev", "valid_set", "val_set", "validation_set"),
+    "test": ("test", "testing", "test_set", "testing_set"),
+}
+
+
+class PendingSketch(NamedTuple):
+    """A record whose name and label are known, and whose sketch is built only if it is wanted.
+
+    A reader that yields these makes `FILE:N`, `--classes` and `--per-class` quick on large files.
+    `build()` returns the `Sketch`, or raises `BadSketch`.
+    """
+
+    source: str
+    label: str | None
+    build: Callable[[], Sketch]
+
+
+Item = Sketch | PendingSketch | SketchSet | BadSketch
+Read = Callable[[BinaryIO, str], Iterable[Item]]
 
 
 @dataclass(frozen=True)
 class Reader:
-    """`read(stream, name)` yields sketches, singly or in sets, and a `BadSketch` for each bad record.
+    """A format of sketch files, as the hook `sketchexplain_readers` offers it.
 
-    A sketch left without a label is given that of its folder or file. If one file can hold several
-    splits, `splits(path)` gives a function like `read` for each.
+    `read(stream, name)` yields a `Sketch`, `PendingSketch` or `SketchSet` for what it can read, and a `BadSketch` for
+    each record that it cannot. Record N has the source `f"{name}:{N}"`, and its `BadSketch` begins with that.
+
+    - `has_labels`: records may carry labels. A sketch without one takes that of its folder or file.
+    - `reads_images`: the sketches are pictures without strokes, so the default model is a raster one.
+    - `splits`: if one file can hold several splits, `splits(path)` gives a function like `read` for each.
+    - `one_per_file`: a file usually holds one drawing, so that its name is seldom the name of a class.
     """
 
     name: str
@@ -32,6 +55,13 @@ class Reader:
     has_labels: bool = False
     reads_images: bool = False
     splits: Callable[[Path], Mapping[str, Read]] | None = None
+    one_per_file: bool = False
+
+
+def split_named(name: str) -> str | None:
+    """The split that a folder, file or archive member of this name stands for, if any."""
+    plain = name.lower().replace("-", "_").replace(" ", "_")
+    return next((split for split, spellings in _SPLIT_SPELLINGS.items() if plain in spellings), None)
 
 
 def attempt(make: Callable[..., T], *arguments: Any) -> T | BadSketch:
@@ -39,4 +69,4 @@ def attempt(make: Callable[..., T], *arguments: Any) -> T | BadSketch:
     try:
         return make(*arguments)
     except BadSketch as error:
-        return error
+        return error.with_traceback(None)  # a traceback would keep the whole record in memory

@@ -1,28 +1,29 @@
 """Reading files and folders, as a stream of sketches or as one set."""
 
 import os
-import zlib
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, groupby, islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sketchexplain.common.errors import BadSketch, OnBad, SketchExplainError, refuse
+from sketchexplain.common.errors import BadSketch, OnBad, SketchExplainError, refuse, unknown_name
 from sketchexplain.common.files import BUNDLED, PathLike
-from sketchexplain.common.labels import class_numbers, label_key
-from sketchexplain.readers.cache import cached_set
-from sketchexplain.readers.discovery import SketchFile, find_files, unpacked
+from sketchexplain.readers.layout.survey import log, log_skipped, survey
+from sketchexplain.readers.reader import PendingSketch
+from sketchexplain.readers.selecting import Selection, read_selection
+from sketchexplain.readers.sketch_file import SketchFile, built
 from sketchexplain.sketches.sketch import Sketch
 from sketchexplain.sketches.sketchset import SketchSet
 
 EXAMPLES = BUNDLED / "examples.ndjson"
 Input = PathLike | Sketch | np.ndarray
 Inputs = Input | Iterable[Input]
-_CHUNK = 256
+_EXAMPLE_PREFIX = "example:"
+# A stream must start at once, so it looks only this far for labels that contradict a file's name.
+_STREAM_LOOK_AHEAD = 10_000
 
 
 def read(
@@ -32,105 +33,112 @@ def read(
     classes: Sequence[str] = (),
     on_bad: OnBad = refuse,
 ) -> Iterator[Sketch]:
-    """The sketches in files and folders, read as they are asked for. The path `-` is standard input.
+    """The first `limit` sketches in files and folders, read as they are asked for.
 
-    `classes` decides whether a folder's or a file's name is the label, where either could be.
+    A path may be `-` for standard input, or a sketch's `source`, such as `sun.ndjson:3`, for that one record.
+    `classes` are the names that are expected; they show which folders or files are named after classes.
+    `on_bad` is given each record that cannot be read, and by default raises it.
     """
-    roots = [paths] if isinstance(paths, str | os.PathLike) else paths
-    files = [file for root in roots for file in find_files(Path(root), classes)]
-    items = chain.from_iterable(_read_file(file, on_bad) for file in files)
-    return islice(chain.from_iterable([item] if isinstance(item, Sketch) else item for item in items), limit)
-
-
-def examples() -> list[Sketch]:
-    """A few sketches that ship with the package."""
-    return [replace(sketch, source=f"example:{sketch.label}") for sketch in read(EXAMPLES)]
-
-
-def as_sketches(inputs: Inputs | None, limit: int | None = None, classes: Sequence[str] = ()) -> Iterator[Sketch]:
-    """From sketches, paths and stroke-3 or stroke-5 arrays, or one drawing as [points, 2] arrays; else the examples."""
-    items: Any = examples() if inputs is None else inputs
-    if isinstance(items, list) and items and all(getattr(item, "shape", ())[1:] == (2,) for item in items):
-        items = Sketch.from_strokes(items)
-    if isinstance(items, str | os.PathLike | Sketch) or (isinstance(items, np.ndarray) and items.ndim == 2):
-        items = [items]
-
-    def opened(item: Any) -> Iterable[Sketch]:
-        if isinstance(item, str | os.PathLike):
-            return read(item, classes=classes)
-        if isinstance(item, Sketch | np.ndarray):
-            return [item if isinstance(item, Sketch) else Sketch.from_offsets(item)]
-        raise SketchExplainError(
-            f"expected a Sketch, a path or an array, not a {type(item).__name__}; see Sketch.from_drawing"
-        )
-
-    return islice(chain.from_iterable(map(opened, items)), limit)
+    # Every path is looked up now, so that a missing one is reported before any work is done.
+    streams = [_stream(path, classes, on_bad) for path in _as_list(paths)]
+    return islice(chain.from_iterable(streams), limit)
 
 
 def read_set(
     path: PathLike, classes: Sequence[str] | None = None, per_class: int | None = None, *, on_bad: OnBad = refuse
 ) -> SketchSet:
-    """Every sketch at `path`, or only those of `classes`, or only the first `per_class` of each."""
-    return read_files(find_files(Path(path), classes or ()), classes, per_class, on_bad)
+    """Every sketch at `path`, or only those of `classes`, or only the first `per_class` of each.
+
+    It takes no notice of splits: `data_layout(path).read(split)` reads one.
+    """
+    sketches, _ = read_selection(_files_at(path, classes or ()), Selection(classes, per_class), on_bad)
+    return sketches
 
 
-def read_files(
-    files: Sequence[SketchFile], classes: Sequence[str] | None, per_class: int | None, on_bad: OnBad
-) -> SketchSet:
-    def is_wanted(label: str | None) -> bool:
-        return classes is None or class_numbers([label], classes)[0] >= 0
-
-    files = [file for file in files if file.reader.has_labels or is_wanted(file.label)]
-
-    def chunks(on_bad: OnBad) -> Iterator[SketchSet]:
-        taken: Counter[str] = Counter()
-
-        def room_for(label: str | None) -> int:
-            return is_wanted(label) * ((per_class or 2**62) - taken[label_key(label or "")])
-
-        for file in files:
-            for chunk in _in_sets(_read_file(file, on_bad)) if file.reader.has_labels or room_for(file.label) else ():
-                keep = np.zeros(len(chunk), bool)
-                for place, label in enumerate(chunk.label_names):
-                    members = np.flatnonzero(chunk.records["label"] == place)[: room_for(label)]
-                    keep[members] = True
-                    taken[label_key(label or "")] += len(members)
-                yield chunk if keep.all() else chunk[keep]
-                # A file named after the only class seen in it is taken to hold no other.
-                labels = {label_key(label or "") for label in chunk.label_names}
-                if labels == {label_key(file.label or "")} and not room_for(file.label):
-                    break
-
-    return cached_set(files, [classes, per_class], chunks, on_bad)
+def holds_pictures(paths: PathLike | Iterable[PathLike]) -> bool:
+    """Whether any of the files and folders holds pictures, which decides the default model. No sketch is read."""
+    surveys = [survey(Path(path)) for path in _as_list(paths) if not _is_example(path)]
+    return any(file.reader.reads_images for found in surveys for file in found.files)
 
 
-def _in_sets(items: Iterable[Any]) -> Iterator[SketchSet]:
-    for kind, run in groupby(items, type):
-        if kind is SketchSet:
-            yield from run
-        else:
-            while chunk := list(islice(run, _CHUNK)):
-                yield SketchSet.of(chunk)
+def examples() -> list[Sketch]:
+    """A few sketches that ship with the package. Their sources, such as `example:sun`, can be given as inputs."""
+    return [replace(sketch, source=f"{_EXAMPLE_PREFIX}{sketch.label}") for sketch in read(EXAMPLES)]
 
 
-def _read_file(file: SketchFile, on_bad: OnBad) -> Iterator[Sketch | SketchSet]:
-    empty = True
-    try:
-        with file.open() as packed:
-            stream = unpacked(packed, file.name)
-            for item in file.reader.read(stream, file.name) if stream.peek(1) else ():
-                empty = False
-                if isinstance(item, BadSketch):
-                    on_bad(item)
-                elif isinstance(item, Sketch):
-                    yield item if item.label else replace(item, label=file.label)
-                else:
-                    yield replace(item, label_names=[label or file.label for label in item.label_names])
-    except UnicodeDecodeError:
-        raise SketchExplainError(f"{file.name}: not UTF-8 text; save it as UTF-8") from None
-    except (EOFError, zlib.error):
-        raise SketchExplainError(f"{file.name}: the compressed data is truncated or damaged") from None
-    except OSError as error:
-        raise SketchExplainError(f"{file.name}: cannot be read ({error.strerror or error})") from None
-    if empty and not file.split:
-        (on_bad if file.in_folder else refuse)(BadSketch(f"{file.name}: the file is empty; it holds no drawings"))
+def as_sketches(inputs: Inputs | None, limit: int | None = None, classes: Sequence[str] = ()) -> Iterator[Sketch]:
+    """Sketches from whatever `predict` and `explain` accept.
+
+    That is one or many sketches, paths and stroke-3 or stroke-5 arrays; or one drawing, as a list of [points, 2]
+    arrays; or None, for the examples.
+    """
+    items: Iterable[Any]
+    if inputs is None:
+        items = examples()
+    elif _is_list_of_strokes(inputs):
+        items = [Sketch.from_strokes(inputs)]  # type: ignore[arg-type]
+    elif isinstance(inputs, str | os.PathLike | Sketch) or (isinstance(inputs, np.ndarray) and inputs.ndim == 2):
+        items = [inputs]
+    else:
+        items = inputs
+    return islice(chain.from_iterable(_sketches_of(item, classes) for item in items), limit)
+
+
+def _is_list_of_strokes(inputs: object) -> bool:
+    if not isinstance(inputs, list) or not inputs:
+        return False
+    return all(getattr(item, "shape", ())[1:] == (2,) for item in inputs)
+
+
+def _sketches_of(item: object, classes: Sequence[str]) -> Iterable[Sketch]:
+    if isinstance(item, Sketch):
+        return [item]
+    if isinstance(item, np.ndarray):
+        return [Sketch.from_offsets(item)]
+    if isinstance(item, str | os.PathLike):
+        return read(item, classes=classes)
+    raise SketchExplainError(
+        f"expected a Sketch, a path or an array, not a {type(item).__name__}; see Sketch.from_drawing"
+    )
+
+
+def _as_list(paths: PathLike | Iterable[PathLike]) -> list[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
+def _is_example(path: PathLike) -> bool:
+    return os.fspath(path).startswith(_EXAMPLE_PREFIX) and not Path(path).exists()
+
+
+def _stream(path: PathLike, classes: Sequence[str], on_bad: OnBad) -> Iterable[Sketch]:
+    if not _is_example(path):
+        return _sketches_in(_files_at(path, classes), on_bad)
+    by_source = {sketch.source: sketch for sketch in examples()}
+    if os.fspath(path) not in by_source:
+        raise unknown_name("example", os.fspath(path), by_source)
+    return [by_source[os.fspath(path)]]
+
+
+def _files_at(path: PathLike, classes: Sequence[str]) -> list[SketchFile]:
+    found = survey(Path(path), classes)
+    log_skipped(found.skipped)
+    if found.label_problem and not all(file.reader.has_labels for file in found.files):
+        log.warning("No labels are taken from the paths in %s", found.label_problem)
+    return found.files
+
+
+def _sketches_in(files: Sequence[SketchFile], on_bad: OnBad) -> Iterator[Sketch]:
+    for file in files:
+        for item in file.items(_STREAM_LOOK_AHEAD):
+            outcome = built(item) if isinstance(item, PendingSketch) else item
+            if isinstance(outcome, BadSketch):
+                on_bad(outcome)
+            elif isinstance(outcome, SketchSet):
+                yield from outcome
+            else:
+                yield outcome
+
+
+def read_files(files: Any, classes: Any, per_class: Any, on_bad: OnBad) -> SketchSet:
+    """A stand-in until its callers use `data_layout`."""
+    return read_selection(files, Selection(classes, per_class), on_bad)[0]

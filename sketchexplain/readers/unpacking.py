@@ -1,4 +1,4 @@
-"""Limits on compressed input."""
+"""Compressed input, and its limits."""
 
 import gzip
 import io
@@ -11,10 +11,10 @@ MAX_RATIO = 200
 _ALWAYS_ALLOWED = 32 << 20
 
 
-def check_unpacked_size(unpacked: int, packed: int, name: str, most: float = float("inf")) -> None:
-    if unpacked > most:
+def check_unpacked_size(size: int, packed: int, name: str, most: float = float("inf")) -> None:
+    if size > most:
         raise SketchExplainError(f"{name}: it unpacks past the limit of {most:,} bytes")
-    if unpacked > max(_ALWAYS_ALLOWED, MAX_RATIO * packed):
+    if size > max(_ALWAYS_ALLOWED, MAX_RATIO * packed):
         raise SketchExplainError(f"{name}: it unpacks past the limit of {MAX_RATIO} times its size")
 
 
@@ -36,10 +36,14 @@ class _Gunzipped(_Counting):
         super().__init__(gzip.GzipFile(fileobj=self.packed))
 
     def readinto(self, buffer: Any) -> int:
-        size = super().readinto(buffer)
+        size = self.stream.readinto1(buffer)  # `readinto` would lose what it had unpacked just before a cut
+        self.count += size
         check_unpacked_size(self.count, self.packed.count, self.source)
         return size
 
 
-def gunzipped(stream: BinaryIO, name: str) -> io.BufferedReader:
+def unpacked(stream: io.BufferedReader, name: str) -> io.BufferedReader:
+    """The stream as it is, or its content if it is gzipped."""
+    if not stream.peek(3).startswith(b"\x1f\x8b\x08"):
+        return stream
     return io.BufferedReader(_Gunzipped(stream, name), 1 << 16)

@@ -17,6 +17,7 @@ from sketchexplain.sketches import geometry
 MAX_STROKES = 5_000
 MAX_POINTS = 100_000
 MAX_COORDINATE = 1e30
+_SMALLEST_SIZE = 1e-300  # scaling a smaller drawing to the canvas would overflow
 
 Drawing = list[list[list[float]]]
 
@@ -53,16 +54,19 @@ class Sketch:
     def from_drawing(cls, drawing: Any, label: str | None = None, source: str = "sketch") -> Sketch:
         """From QuickDraw's `[[xs, ys], ...]`, in any unit; times, a stroke's third row, are ignored.
 
-        Strokes that can only be lists of `[x, y]` points are read as such.
+        Strokes that can only be lists of `[x, y]` points are read as such. Where they could be points or xs, ys
+        and times, the drawing is refused.
         """
         try:
-            strokes = [np.array(stroke, float) for stroke in drawing if len(stroke)]
+            filled = [stroke for stroke in drawing if len(stroke)]
+            strokes = [np.array(stroke, float) for stroke in filled[: MAX_STROKES + 1]]
         except (TypeError, ValueError, OverflowError):
-            strokes = [np.empty(0)]
+            filled, strokes = [], [np.empty(0)]
+        check_size(len(filled), 0, source)
+        if all(stroke.shape[1:] == (2,) for stroke in strokes):
+            return cls.from_strokes(_points_of_short_rows(strokes, source), label, source)
         if all(stroke.ndim == 2 and stroke.shape[0] in (2, 3) for stroke in strokes):
             return cls.from_strokes([stroke[:2].T for stroke in strokes], label, source)
-        if all(stroke.ndim == 2 and stroke.shape[1] == 2 for stroke in strokes):
-            return cls.from_strokes(strokes, label, source)
         raise BadSketch(f"{source}: each stroke must be [xs, ys], two lists of numbers of equal length")
 
     @classmethod
@@ -82,6 +86,7 @@ class Sketch:
     @classmethod
     def from_offsets(cls, rows: Any, label: str | None = None, source: str = "sketch") -> Sketch:
         """From sketch-rnn's stroke-3 (`dx, dy, pen up`) or stroke-5 (`dx, dy, down, up, end`) rows."""
+        check_size(0, len(rows) if np.iterable(rows) else 0, source)
         try:
             rows = np.asarray(rows, float)
         except (TypeError, ValueError):
@@ -101,10 +106,12 @@ class Sketch:
     def _fitted(cls, points: np.ndarray, pen_up: np.ndarray, label: str | None, source: str) -> Sketch:
         """On the canvas, and simplified if densely sampled."""
         if not len(points):
-            raise BadSketch(f"{source}: the drawing has no strokes")
+            raise size_error(0, 0, source)
         check_size(int(pen_up.sum()), len(points), source)
-        if not (np.abs(points) < MAX_COORDINATE).all():
+        if not np.abs(points).max() < MAX_COORDINATE:
             raise BadSketch(f"{source}: a coordinate is NaN, infinite or missing")
+        if 0 < np.abs(points - points[0]).max() < _SMALLEST_SIZE:
+            raise BadSketch(f"{source}: the drawing is too small to scale; its size is under {_SMALLEST_SIZE}")
         points = geometry.fit_to_canvas(points, np.array([len(points)]))
         if geometry.is_densely_sampled(points, pen_up):
             keep = geometry.corner_points(points, pen_up)
@@ -113,16 +120,18 @@ class Sketch:
 
     @cached_property
     def stroke_lengths(self) -> np.ndarray:
-        """The number of points in each stroke."""
+        """The number of points in each stroke: [strokes]."""
         ends = np.flatnonzero(self.pen_up & (not self.from_image))
         return np.diff(ends, prepend=-1)
 
     @property
     def stroke_count(self) -> int:
+        """The number of strokes, which is 0 for a picture."""
         return len(self.stroke_lengths)
 
     @property
     def strokes(self) -> list[np.ndarray]:
+        """One [points, 2] array for each stroke, in the order of drawing."""
         return ragged.split(self.points, self.stroke_lengths)
 
     @cached_property
@@ -131,12 +140,12 @@ class Sketch:
 
     @property
     def locations(self) -> np.ndarray:
-        """Each stroke's first point."""
+        """Each stroke's first point: [strokes, 2]."""
         return self.points[self._first_points]
 
     @property
     def ink_lengths(self) -> np.ndarray:
-        """How far the pen travels in each stroke."""
+        """How far the pen travels in each stroke: [strokes]."""
         return np.array([np.hypot(*np.diff(stroke, axis=0).T).sum() for stroke in self.strokes])
 
     def rng(self, seed: int) -> np.random.Generator:
@@ -144,22 +153,44 @@ class Sketch:
         return np.random.default_rng([seed, len(self.points), *self.stroke_lengths.tolist()])
 
     def moved_to(self, locations: np.ndarray) -> Sketch:
-        """The same shapes, starting at other locations."""
+        """The same shapes, starting at other `locations` [strokes, 2]."""
         shift = np.repeat(locations - self.locations, self.stroke_lengths, axis=0)
         return replace(self, points=self.points + shift)
 
     def keeping(self, strokes: np.ndarray) -> Sketch:
-        """Only the strokes where the mask `strokes` is true, left where they are."""
+        """Only the strokes where the mask `strokes` [strokes] is true, left where they are."""
         kept = np.repeat(np.asarray(strokes, bool), self.stroke_lengths)
         parts = None if self.parts is None else tuple(compress(self.parts, strokes))
         return replace(self, points=self.points[kept], pen_up=self.pen_up[kept], parts=parts)
 
     def to_drawing(self) -> Drawing:
+        """QuickDraw's `[[xs, ys], ...]`, on the canvas."""
         return [stroke.T.astype(float).round(6).tolist() for stroke in self.strokes]
 
 
 def check_size(strokes: int, points: int, source: str) -> None:
+    """Refuses a drawing that is past the limits."""
+    if strokes > MAX_STROKES or points > MAX_POINTS:
+        raise size_error(strokes, points, source)
+
+
+def size_error(strokes: int, points: int, source: str) -> BadSketch:
+    """What is wrong with a drawing that is empty or past the limits."""
     if strokes > MAX_STROKES:
-        raise BadSketch(f"{source}: the drawing has more than the limit of {MAX_STROKES:,} strokes")
+        return BadSketch(f"{source}: the drawing has more than the limit of {MAX_STROKES:,} strokes")
     if points > MAX_POINTS:
-        raise BadSketch(f"{source}: the drawing has more than the limit of {MAX_POINTS:,} points")
+        return BadSketch(f"{source}: the drawing has more than the limit of {MAX_POINTS:,} points")
+    return BadSketch(f"{source}: the drawing has no strokes")
+
+
+def _points_of_short_rows(strokes: list[np.ndarray], source: str) -> list[np.ndarray]:
+    """Strokes whose rows all hold two numbers. Three such rows could be three points, or xs, ys and times."""
+    if all(len(stroke) == 2 for stroke in strokes):
+        return [stroke.T for stroke in strokes]
+    could_be_rows = all(len(stroke) == 2 or (len(stroke) == 3 and stroke[2, 0] <= stroke[2, 1]) for stroke in strokes)
+    if could_be_rows:
+        raise BadSketch(
+            f"{source}: ambiguous; a stroke of three pairs could be three [x, y] points, or the xs, ys and times of "
+            'two. Write each stroke as [xs, ys], or each point as {"x":, "y":}'
+        )
+    return strokes

@@ -150,27 +150,32 @@ class SketchSet(Sequence[Sketch]):
         )
 
     def batches(self, size: int) -> Iterator[SketchSet]:
+        """The sketches in order, `size` at a time."""
         return (self[start : start + size] for start in range(0, len(self), size))
 
     @property
     def point_counts(self) -> np.ndarray:
+        """The number of points in each sketch: [sketches]."""
         return np.diff(self.offsets)
 
     @cached_property
     def stroke_ends(self) -> np.ndarray:
-        """The index of each stroke's last point. Here each pixel of an image counts as a stroke."""
+        """The index of each stroke's last point: [strokes]. Here each pixel of an image counts as a stroke."""
         return np.flatnonzero(self.pen_up)
 
     @cached_property
     def stroke_lengths(self) -> np.ndarray:
+        """The number of points in every stroke of every sketch: [strokes]."""
         return np.diff(self.stroke_ends, prepend=-1)
 
     @cached_property
     def stroke_firsts(self) -> np.ndarray:
+        """The index of each stroke's first point: [strokes]."""
         return self.stroke_ends - self.stroke_lengths + 1
 
     @cached_property
     def stroke_counts(self) -> np.ndarray:
+        """The number of strokes in each sketch: [sketches]."""
         return np.diff(np.searchsorted(self.stroke_ends, self.offsets))
 
     @property
@@ -180,7 +185,7 @@ class SketchSet(Sequence[Sketch]):
 
     @property
     def shapes(self) -> np.ndarray:
-        """Every point, relative to the first of its stroke."""
+        """Every point, relative to the first of its stroke: [points, 2]."""
         return self.points - np.repeat(self.locations, self.stroke_lengths, axis=0)
 
     @cached_property
@@ -210,11 +215,11 @@ class SketchSet(Sequence[Sketch]):
         return replace(self, points=self.points[kept], pen_up=self.pen_up[kept], offsets=offsets)
 
     def class_numbers(self, classes: Sequence[str]) -> np.ndarray:
-        """Each sketch's place in `classes`, or -1 where its label is not among them."""
+        """Each sketch's place in `classes`, or -1 where its label is not among them: [sketches]."""
         return np.array(class_numbers(self.label_names, classes), np.int64)[self.records["label"]]
 
     def fingerprints(self) -> np.ndarray:
-        """A 64-bit hash of each sketch's points, to find the same drawing in two places."""
+        """A 64-bit hash of each sketch's points, [sketches]. Only exact copies share one."""
         hashes = [np.zeros(0, np.uint64)]
         for batch in self.batches(20_000):
             places = ragged.ranges(1, batch.point_counts).astype(np.uint64)

@@ -1,0 +1,158 @@
+"""Deciding, for a whole data set, which part of a file's path is its label."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sketchexplain.common.labels import label_key
+from sketchexplain.common.safe_text import encodable
+from sketchexplain.readers.layout.class_names import ClassNames
+from sketchexplain.readers.layout.walking import FoundFile
+from sketchexplain.readers.reader import split_named
+
+# For each file, the name of its folder at one level, or None if it does not lie that deep.
+Level = tuple[str | None, ...]
+
+
+@dataclass(frozen=True)
+class PathLabels:
+    """Each file's label, and in words their `origin`. If that is ambiguous, `problem` says why."""
+
+    labels: Sequence[str | None]
+    origin: str
+    problem: str | None = None
+
+
+def path_labels(root: Path, files: Sequence[FoundFile], classes: ClassNames) -> PathLabels:
+    """`root` is the folder that holds the `files`. Only a level of folders whose names differ can hold the classes."""
+    levels = [level for level in _levels(files) if len(_names(level)) > 1]
+    file_names = [classes.in_file_name(file) for file in files]
+
+    with_classes = [level for level in levels if _evidence(level, classes) > (0, 0, 0)]
+    if with_classes:
+        strongest = max(_evidence(level, classes) for level in with_classes)
+        return _from_folders([each for each in with_classes if _evidence(each, classes) == strongest], files, classes)
+    if levels and _are_named_after(classes.is_asked_for, files, file_names):
+        return PathLabels(file_names, "file names")
+
+    outer = _outer_names(root)
+    if not levels or any(map(classes.is_asked_for, _shared_folders(files, outer))):
+        return _without_class_folders(files, file_names, outer, classes)
+    if classes.are_classes(name for file, name in zip(files, file_names, strict=True) if name and file.holds_many):
+        return _ambiguous([levels[0], tuple(file_names)])
+    if _most_hold_no_folders(files):
+        return _from_folders(levels[:1], files, classes)
+    return _from_folders(levels, files, classes)
+
+
+def _levels(files: Sequence[FoundFile]) -> list[Level]:
+    """Each depth from the top, and then each file's own folder. Levels that are alike are given once."""
+    depths = range(max((len(file.folders) for file in files), default=0))
+    levels = [tuple(file.folders[depth] if depth < len(file.folders) else None for file in files) for depth in depths]
+    own_folders = tuple(file.folders[-1] if file.folders else None for file in files)
+    return list(dict.fromkeys([*levels, own_folders]))
+
+
+def _names(level: Level) -> list[str]:
+    return [name for name in dict.fromkeys(level) if name is not None]
+
+
+def _evidence(level: Level, classes: ClassNames) -> tuple[int, int, int]:
+    """How many of a level's names were asked for, how many are known, and how many files lie in those."""
+    names = _names(level)
+    if not any(map(classes.is_asked_for, names)) and not classes.are_classes(names):
+        return 0, 0, 0
+    known = set(filter(classes.is_known, names))
+    return sum(map(classes.is_asked_for, names)), len(known), sum(name in known for name in level)
+
+
+def _are_named_after(
+    is_class: Callable[[str], bool], files: Sequence[FoundFile], file_names: Sequence[str | None]
+) -> bool:
+    """One file of many drawings is proof enough. One picture that happens to be called `cat.png` is not."""
+    named = [
+        file
+        for file, name in zip(files, file_names, strict=True)
+        if name and is_class(name) and (file.holds_many or not name.isdigit())
+    ]
+    return any(file.holds_many for file in named) or 2 * len(named) > len(files)
+
+
+def _most_hold_no_folders(files: Sequence[FoundFile]) -> bool:
+    """Whether most folders at the top hold only files, so that the few deeper ones can only subdivide a class."""
+    tops = {file.folders[0] for file in files if file.folders}
+    with_subfolders = {file.folders[0] for file in files if len(file.folders) > 1}
+    return 2 * len(with_subfolders) < len(tops)
+
+
+def _from_folders(candidates: Sequence[Level], files: Sequence[FoundFile], classes: ClassNames) -> PathLabels:
+    level = candidates[0]
+    for rival in candidates[1:]:
+        if any(name and other and name != other for name, other in zip(level, rival, strict=True)):
+            return _ambiguous([level, rival])
+    folders = set(map(label_key, _names(level)))
+    loose_collections = sum(name is None and file.holds_many for name, file in zip(level, files, strict=True))
+
+    def label_outside_folders(file: FoundFile) -> str | None:
+        for name in filter(None, [*file.folders, classes.in_file_name(file)]):
+            if classes.is_known(name) or label_key(name) in folders:
+                return name
+        return classes.in_file_name(file) if file.holds_many and loose_collections >= len(folders) else None
+
+    labels = [name or label_outside_folders(file) for name, file in zip(level, files, strict=True)]
+    return PathLabels(labels, "class folders")
+
+
+def _ambiguous(rivals: Sequence[Level]) -> PathLabels:
+    one, other = (", ".join(_names(level)[:3]) for level in rivals)
+    problem = (
+        f"the classes could be ({one}) or ({other}); name them with --classes, "
+        "or put each class's files straight into one folder"
+    )
+    return PathLabels([None] * len(rivals[0]), "nowhere", problem)
+
+
+def _outer_names(root: Path) -> list[str]:
+    """The root's own name, and the one before it if that was typed: they label `sun/` and `sun/alice/` read alone."""
+    folder = root.resolve() if root.name in ("", "..") else root
+    names = [folder.name, root.parent.name]
+    if folder.name.lower() == "train" and not any((folder.parent / name).is_dir() for name in ("test", "valid", "val")):
+        return [encodable(name) for name in names if name]
+    return [encodable(name) for name in names if name and not split_named(name)]
+
+
+def _shared_folders(files: Sequence[FoundFile], outer: Sequence[str]) -> list[str]:
+    """The folders that hold every one of the files."""
+    shared = [name for name in files[0].folders if all(name in file.folders for file in files)]
+    return [name for name in (*shared, *outer) if not split_named(name)]
+
+
+def _without_class_folders(
+    files: Sequence[FoundFile], file_names: Sequence[str | None], outer: Sequence[str], classes: ClassNames
+) -> PathLabels:
+    """Files named after their classes, or the files of one class in a folder named after it."""
+    has_collections = any(file.holds_many for file in files)
+    if _are_named_after(classes.is_asked_for, files, file_names) and len(files) > 1:
+        outer = []
+
+    def label_of(file: FoundFile, name: str | None) -> str | None:
+        around = [*reversed(file.folders), *outer]
+        is_serial = name is None or name.isdigit()
+        if is_serial:
+            in_order = [*around, name]
+        else:
+            in_order = [*reversed(file.folders), name, *(each for each in outer if not split_named(each))]
+        for candidate in filter(None, in_order):
+            if classes.is_asked_for(candidate):
+                return candidate
+        if file.folders and not file.holds_many:
+            return file.folders[-1]
+        if is_serial and around and classes.is_known(around[0]):
+            return around[0]
+        if file.stem.isdigit() and not file.holds_many:
+            return around[0] if around and not file.split and not has_collections else None
+        is_stray_picture = file.reader.reads_images and not file.holds_many and has_collections
+        return None if name is None or (is_stray_picture and not classes.is_known(name)) else name
+
+    labels = [label_of(file, name) for file, name in zip(files, file_names, strict=True)]
+    return PathLabels(labels, "file names" if labels == list(file_names) else "folder and file names")

@@ -1,0 +1,136 @@
+"""Deciding which folders and files are a data set's splits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from sketchexplain.common.errors import SketchExplainError
+from sketchexplain.readers.layout.class_names import ClassNames
+from sketchexplain.readers.layout.walking import FoundFile
+from sketchexplain.readers.reader import split_named
+
+
+class AmbiguousSplits(SketchExplainError):
+    """The names allow more than one reading."""
+
+
+@dataclass
+class Splitting:
+    """Files by what is known of their split. A split's own name is gone from the `folders` or `stem` of its files."""
+
+    in_splits: list[FoundFile] = field(default_factory=list)
+    beside_splits: list[FoundFile] = field(default_factory=list)
+    elsewhere: list[FoundFile] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Folder:
+    """What one folder holds: the files below each of its subfolders, and those that lie loose in it."""
+
+    path: Path
+    depth: int
+    subfolders: dict[str, list[FoundFile]]
+    loose: list[FoundFile]
+
+    @classmethod
+    def of(cls, path: Path, depth: int, files: Sequence[FoundFile]) -> "_Folder":
+        folder = cls(path, depth, {}, [])
+        for file in files:
+            if len(file.folders) > depth:
+                folder.subfolders.setdefault(file.folders[depth], []).append(file)
+            else:
+                folder.loose.append(file)
+        return folder
+
+    def child(self, name: str) -> "_Folder":
+        return _Folder.of(self.path / name, self.depth + 1, self.subfolders[name])
+
+    def names(self, classes: ClassNames) -> list[str]:
+        """The names in this folder that could be classes."""
+        return [*self.subfolders, *(classes.in_file_name(file) or "" for file in self.loose if file.holds_many)]
+
+    def holds_classes(self, classes: ClassNames) -> bool:
+        drawings = [classes.in_file_name(file) or file.stem for file in self.loose if not file.holds_many]
+        named = sum(classes.is_known(name) and not split_named(name) and not name.isdigit() for name in drawings)
+        return classes.are_classes(self.names(classes)) or 2 * named > len(drawings)
+
+
+def find_splits(root: Path, files: Sequence[FoundFile], classes: ClassNames) -> Splitting:
+    """Splits may be at the top, inside a wrapping folder, or inside each class's folder."""
+    splitting = Splitting()
+    _search(_Folder.of(root, 0, files), classes, splitting, is_top=True)
+    return splitting
+
+
+def _search(folder: _Folder, classes: ClassNames, found: Splitting, is_top: bool) -> None:
+    splits = _split_folders(folder, classes, is_top)
+    if splits:
+        others = [file for name, files in folder.subfolders.items() if name not in splits for file in files]
+        others += folder.loose
+        for name, split in splits.items():
+            for file in folder.subfolders[name]:
+                folders = file.folders[: folder.depth] + file.folders[folder.depth + 1 :]
+                found.in_splits.append(replace(file, folders=folders, split=split))
+        has_other_data = any(file.holds_many or len(file.folders) > folder.depth for file in others)
+        if "train" not in splits.values() and has_other_data:
+            found.in_splits += [replace(file, split="train") for file in others]
+        else:
+            found.beside_splits += others
+    elif _has_split_files(folder, classes):
+        for file in folder.loose:
+            if split := split_named(file.stem):
+                found.in_splits.append(replace(file, stem="", split=split))
+            else:
+                found.beside_splits.append(file)
+        found.beside_splits += [file for files in folder.subfolders.values() for file in files]
+    else:
+        found.elsewhere += folder.loose
+        for name in folder.subfolders:
+            _search(folder.child(name), classes, found, is_top and len(folder.subfolders) == 1)
+
+
+def _split_folders(folder: _Folder, classes: ClassNames, is_top: bool) -> dict[str, str]:
+    """The split of each subfolder that is one."""
+    splits = {name: split for name in folder.subfolders if (split := split_named(name))}
+    if list(splits.values()).count("valid") > 1:
+        splits = {name: split for name, split in splits.items() if name.lower() != "dev"}
+    if not splits:
+        return {}
+    if len(set(splits.values())) < len(splits):
+        raise AmbiguousSplits(f"{folder.path}: two of {', '.join(splits)} name the same split; join or rename them")
+    if any(folder.child(name).holds_classes(classes) for name in splits):
+        return splits if is_top or len(splits) > 1 else {}
+    if [name.lower() for name in splits] == ["train"]:
+        return splits if is_top and _train_is_a_split(folder, next(iter(splits)), classes) else {}
+    if all(map(classes.is_asked_for, splits)) or (len(splits) == 1 and not is_top):
+        return {}
+    if "train" in splits.values() and classes.are_classes(folder.subfolders):
+        raise AmbiguousSplits(
+            f"{folder.path}: {' and '.join(splits)} could be splits or classes, since class folders lie beside them; "
+            "move the classes into the splits, or rename the folders"
+        )
+    return splits
+
+
+def _train_is_a_split(folder: _Folder, name: str, classes: ClassNames) -> bool:
+    """`train` is one of QuickDraw's classes too. Here no other split lies beside it, and no known class inside it."""
+    inside = folder.subfolders[name]
+    beside = [file for other, files in folder.subfolders.items() if other != name for file in files]
+    if classes.are_classes(folder.names(classes)):
+        return False
+    if all(len(file.folders) == folder.depth + 1 and not file.holds_many for file in inside):
+        return False
+    if max(len(file.folders) for file in inside) > max((len(file.folders) for file in beside), default=0):
+        return True
+    if classes.is_asked_for(name):
+        return False
+    raise AmbiguousSplits(
+        f"{folder.path}: the folder {name} could be a split or a class; name the classes with --classes, "
+        "or move the folders beside it away"
+    )
+
+
+def _has_split_files(folder: _Folder, classes: ClassNames) -> bool:
+    """As `train.csv` and `test.csv`. Alone, or among other classes, `train.bin` is QuickDraw's class."""
+    named = {split_named(file.stem) for file in folder.loose if file.holds_many or file.reader.has_labels} - {None}
+    return len(named) > 1 and not classes.are_classes(folder.names(classes))

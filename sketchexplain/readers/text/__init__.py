@@ -1,0 +1,1 @@
+"""Drawings as text: ndjson, JSON and CSV."""
