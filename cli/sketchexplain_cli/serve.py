@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import click
 
-from sketchexplain_cli import console
+from sketchexplain_cli import console, flags
 
 
 @click.command("serve")
@@ -21,6 +21,7 @@ from sketchexplain_cli import console
     help="Anyone who can reach it can use the page. Default: 127.0.0.1.",
 )
 @click.option("--model", "models", multiple=True, metavar="M", help="Offer this model too; may be repeated.")
+@flags.device
 @click.option("--no-browser", is_flag=True, help="Do not open the page.")
 def command(port: int, host: str, models: Sequence[str], no_browser: bool) -> None:
     """Draw, drag and explain in the browser."""

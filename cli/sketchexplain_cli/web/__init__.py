@@ -1,1 +1,1 @@
-"""The local page, and the report that shares its viewer."""
+"""The live page's server, and the run explorer that `explain` writes. Both draw with the scripts in `static/`."""

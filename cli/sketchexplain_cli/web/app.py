@@ -1,56 +1,77 @@
 """The server's routes."""
 
+import json
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
-from fastapi.staticfiles import StaticFiles
 
-from sketchexplain.common.errors import SketchExplainError
-from sketchexplain_cli.web.guard import guard
-from sketchexplain_cli.web.report import STATIC
-from sketchexplain_cli.web.studio import ExplainRequest, SketchRequest, Studio
+import sketchexplain as sx
+from sketchexplain_cli.web.assets import MEDIA_TYPES, static_files
+from sketchexplain_cli.web.downloads import Results
+from sketchexplain_cli.web.guard import Guard
+from sketchexplain_cli.web.patience import while_wanted
+from sketchexplain_cli.web.questions import DownloadRequest, ExplainRequest, PlanRequest, PredictRequest
+from sketchexplain_cli.web.studio import Studio
+from sketchexplain_cli.web.uploads import page_of_file
+from sketchexplain_cli.web.wording import error_reply
 
 
 def create_app(extra_models: Sequence[str] = (), host: str = "127.0.0.1") -> FastAPI:
-    studio = Studio(extra_models)
+    """The page and its API, for a server that listens on `host`."""
+    studio, files = Studio(extra_models), static_files()
+    results = Results(studio)
     app = FastAPI(openapi_url=None)
-    app.middleware("http")(guard(host))
+    app.add_middleware(Guard, bound_host=host)
 
-    @app.exception_handler(SketchExplainError)
-    def mistake(request: Request, error: SketchExplainError) -> Response:
-        return JSONResponse({"error": str(error)}, 400)
+    @app.exception_handler(sx.SketchExplainError)
+    def mistake(request: Request, error: sx.SketchExplainError) -> Response:
+        return _json(error_reply(error), 400)
 
     @app.exception_handler(RequestValidationError)
     def malformed(request: Request, error: RequestValidationError) -> Response:
-        first = error.errors()[0]
-        return JSONResponse({"error": f"{'.'.join(map(str, first['loc'][1:]))}: {first['msg']}"}, 400)
+        field = ".".join(map(str, error.errors()[0]["loc"]))
+        return _json({"error": f"the server cannot use this request ({field}); reload the page"}, 400)
 
     @app.get("/api/setup")
     def setup() -> Response:
-        return JSONResponse(studio.setup())
+        return _json(studio.setup())
+
+    @app.post("/api/plan")
+    def plan(asked: PlanRequest) -> Response:
+        return _json(studio.plan(asked))
 
     @app.post("/api/predict")
-    def predict(request: SketchRequest) -> Response:
-        return JSONResponse(studio.predict(request))
+    async def predict(asked: PredictRequest, request: Request) -> Response:
+        return _json(await while_wanted(request, lambda: studio.predict(asked)))
 
     @app.post("/api/explain")
-    def explain(request: ExplainRequest) -> Response:
-        return JSONResponse(studio.explain(request))
+    async def explain(asked: ExplainRequest, request: Request) -> Response:
+        return _json(await while_wanted(request, lambda: results.explain(asked)))
 
-    @app.post("/api/read")
-    async def read(name: str, request: Request) -> Any:
-        return JSONResponse(await run_in_threadpool(studio.read, name, await request.body()))
-
-    @app.get("/api/results/{key}/{what}")
-    def download(key: str, what: Literal["result", "picture", "animation"]) -> Response:
-        name, data = studio.download(key, what)
+    @app.post("/api/download")
+    async def download(asked: DownloadRequest, request: Request) -> Response:
+        name, data = await while_wanted(request, lambda: results.file(asked))
         disposition = {"Content-Disposition": f"attachment; filename*=utf-8''{quote(name)}"}
         return Response(data, headers=disposition, media_type="application/octet-stream")
 
-    app.mount("/", StaticFiles(directory=STATIC, html=True))
+    @app.post("/api/read")
+    async def read(request: Request, name: str, first: int = 1, model: str = "") -> Response:
+        data = await request.body()
+        return _json(await while_wanted(request, lambda: page_of_file(name, data, first, studio.shelf, model or None)))
+
+    @app.get("/{address:path}")
+    def static(address: str) -> Response:
+        path = files.get(address or "index.html")
+        if path is None:
+            return _json({"error": "there is no such page"}, 404)
+        return Response(path.read_bytes(), media_type=MEDIA_TYPES[path.suffix])
+
     return app
+
+
+def _json(value: Any, status: int = 200) -> Response:
+    # FastAPI's own conversion visits every number, which takes longer than a prediction.
+    return Response(json.dumps(value, separators=(",", ":")), status, media_type="application/json")

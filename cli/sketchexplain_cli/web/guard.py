@@ -1,10 +1,11 @@
 """Who may ask the server, and how much."""
 
 import ipaddress
-from collections.abc import Awaitable, Callable
 
-from fastapi import Request, Response
+from fastapi import Request
 from fastapi.responses import JSONResponse
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_REQUEST_BYTES = 16 << 20
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
@@ -13,17 +14,25 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
-Handler = Callable[[Request], Awaitable[Response]]
 
 
-def guard(bound_host: str) -> Callable[[Request, Handler], Awaitable[Response]]:
-    async def check(request: Request, handle: Handler) -> Response:
-        status, reason = _refusal(request, bound_host) or (0, "")
-        response = JSONResponse({"error": reason}, status) if status else await handle(request)
-        response.headers.update(_HEADERS)
-        return response
+class Guard:
+    """Middleware that refuses other sites and oversized requests, and adds the security headers to every reply."""
 
-    return check
+    def __init__(self, app: ASGIApp, bound_host: str) -> None:
+        self.app, self.bound_host = app, bound_host
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        responder = self.app
+        if scope["type"] == "http" and (refusal := _refusal(Request(scope), self.bound_host)):
+            status, reason = refusal
+            responder = JSONResponse({"error": reason}, status)
+        await responder(scope, receive, send_with_headers)
 
 
 def _refusal(request: Request, bound_host: str) -> tuple[int, str] | None:
@@ -39,7 +48,7 @@ def _refusal(request: Request, bound_host: str) -> tuple[int, str] | None:
     if "transfer-encoding" in headers:
         return 411, "a request must state its length"
     if int(headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
-        return 413, f"the request is past the limit of {MAX_REQUEST_BYTES >> 20} MB"
+        return 413, f"that is past the page's limit of {MAX_REQUEST_BYTES >> 20} MB; use the command line"
     return None
 
 

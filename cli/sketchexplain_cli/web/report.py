@@ -1,20 +1,66 @@
-"""A run's `index.html`: the viewer and all of its data in one file that opens offline."""
+"""A run's `index.html`: the explorer and all of its data, in one file that opens offline."""
 
-import json
+from __future__ import annotations
+
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-STATIC = Path(__file__).parent / "static"
+import sketchexplain as sx
+from sketchexplain_cli.web.assets import explorer_head, script_json
+from sketchexplain_cli.web.private_paths import PathHider
+
+_MAY_HOLD_PATHS = ("source", "model", "notes")
+_SAID_BY_VERDICT = ("control", "beats_control", "is_control")
+_ROW_FIELDS = ("source", "label", "prediction", "confidence", "right", "method", "model", "notes")
+
+
+class RunPage:
+    """Appends results as they come, so memory stays flat and a run that is stopped leaves a page that works.
+
+    `inputs` are the run's input paths as they were typed. The page hides where they, and the `models`, lie.
+    """
+
+    def __init__(self, folder: Path, inputs: Sequence[str], models: Sequence[sx.Classifier]) -> None:
+        self._path = folder / "index.html"
+        self._hider = PathHider([*inputs, *(model.info.name for model in models)])
+        self._path.write_text(explorer_head(), encoding="utf-8")
+
+    def add(self, number: int, explanation: sx.Explanation, file_names: Sequence[str]) -> None:
+        """One explanation of the run's sketch `number`, and the files that were saved for it."""
+        entry = explanation.view()
+        entry |= {name: self._hider.hidden(entry[name]) for name in _MAY_HOLD_PATHS}
+        entry |= {"options": _without_folders(entry["options"]), "files": list(file_names)}
+        row = {name: entry[name] for name in _ROW_FIELDS} | {"sketch": number}
+        if explanation.right is not None:
+            row["label"] = explanation.source_class  # as the model spells it
+        self._append("entry", entry)
+        self._append("row", row)
+
+    def add_scores(self, scores: Sequence[sx.Score]) -> None:
+        """Rows for the overview's table of scores."""
+        self._append("scores", [_without_folders(self._hider.hidden(_score_row(score))) for score in scores])
+
+    def add_warning(self, text: str) -> None:
+        """A sentence about the whole run, for the top of the overview."""
+        self._append("warning", self._hider.hidden(text))
+
+    def _append(self, kind: str, data: Any) -> None:
+        with self._path.open("a", encoding="utf-8") as page:
+            page.write(f'<script type="application/json" data-kind="{kind}">{script_json(data)}</script>\n')
+
+
+def _score_row(score: sx.Score) -> dict[str, Any]:
+    summary = {name: value for name, value in score.summary().items() if name not in _SAID_BY_VERDICT}
+    return summary | {"verdict": score.verdict}
 
 
 def add_to_report(folder: Path, group: str, entry: Any) -> None:
-    """Appends one entry, so that memory stays flat and a run that is stopped leaves a page that works."""
-    with (folder / "index.html").open("a", encoding="utf-8") as page:
-        if not page.tell():
-            head = (STATIC / "report.html").read_text("utf-8")
-            for name in ("style.css", "viewer.js", "report.js"):
-                head = head.replace(f"/* {name} */", (STATIC / name).read_text("utf-8"))
-            page.write(head)
-        # With every "<" escaped, no label can end the script element.
-        data = json.dumps(entry, separators=(",", ":")).replace("<", "\\u003c")
-        page.write(f'<script type="application/json" data-group="{group}">{data}</script>\n')
+    if group != "scores":
+        with (folder / "index.html").open("a", encoding="utf-8") as page:
+            page.write(script_json(entry))
+
+
+def _without_folders(settings: dict[str, Any]) -> dict[str, Any]:
+    """An option may name a file of its own."""
+    return dict(PathHider(value for value in settings.values() if isinstance(value, str)).hidden(settings))

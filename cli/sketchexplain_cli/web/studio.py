@@ -1,153 +1,107 @@
-"""What the page can do: predict, explain and read files, on the models chosen when the server started."""
+"""The answers to the page's questions. Every default and every refusal is the core's, as on the command line."""
 
-import secrets
-import tempfile
-import threading
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-from pydantic import BaseModel, Field
-
 import sketchexplain as sx
-from sketchexplain.common.errors import unknown_name
-from sketchexplain.common.files import safe_name
-from sketchexplain.common.options import Option, options_of
-from sketchexplain.drawing.encoding import encoded
-from sketchexplain.explanations.parts.part import sketch_view
-from sketchexplain.explanations.result_file import result_bytes
-from sketchexplain.models.loading import DEFAULT_MODEL, bundled_models
-from sketchexplain.registry import installed
+from sketchexplain_cli.web.assets import stroke_colours
+from sketchexplain_cli.web.drawings import offered
+from sketchexplain_cli.web.questions import SEED, ExplainRequest, PlanRequest, PredictRequest, Question, page_options
+from sketchexplain_cli.web.shelf import Shelf
+from sketchexplain_cli.web.wording import sentence
 
-MAX_STROKES, MAX_POINTS = 400, 20_000
-MAX_SECONDS = 30
-_RESULTS_KEPT, _SKETCHES_FROM_A_FILE = 24, 12
-
-
-class SketchRequest(BaseModel):
-    """`strokes` and `dots` are x, y, x, y..., as in `sketch_view`."""
-
-    model: str = DEFAULT_MODEL
-    strokes: list[list[float]] = Field([], max_length=MAX_STROKES)
-    dots: list[float] = Field([], max_length=2 * MAX_POINTS)
-
-    def sketch(self) -> sx.Sketch:
-        if sum(map(len, self.strokes)) > 2 * MAX_POINTS:
-            raise sx.SketchExplainError(f"the drawing is past the page's limit of {MAX_POINTS:,} points")
-        if not self.dots:
-            return sx.Sketch.from_drawing([[flat[::2], flat[1::2]] for flat in self.strokes], source="drawing")
-        if len(self.dots) % 2 or not (np.abs(self.dots) <= 1000).all():
-            raise sx.SketchExplainError("an image's pixels must be pairs that lie on the canvas")
-        points = np.reshape(self.dots, (-1, 2)) / 1000
-        return sx.Sketch(points, np.ones(len(points), bool), source="image", from_image=True)
-
-
-class ExplainRequest(SketchRequest):
-    method: str
-    target: str | None = None
-    seed: int = Field(0, ge=0, lt=2**32)
-    options: dict[str, bool | int | float | str] = {}
+_FAVOURITE_METHOD = "sli"
 
 
 class Studio:
+    """Predicts and explains, on the bundled models and on `extra_models`. The page opens with the first of those."""
+
     def __init__(self, extra_models: Sequence[str]) -> None:
-        self.models = {name: sx.load_model(name) for name in dict.fromkeys([*extra_models, *bundled_models()])}
-        self.results: dict[str, sx.Explanation] = {}
-        # Explainers put hooks on a model, so only one request uses the models at a time.
-        self.lock = threading.Lock()
-        sx.explain(sx.examples()[:1], "sli", self.models[DEFAULT_MODEL], steps=1)  # the first use is the slowest
+        self.shelf = Shelf(extra_models)
+        self.methods = {name: sx.find_explainer(name) for name in sorted(sx.installed().entries("explainers"))}
+        self.first_model = extra_models[0] if extra_models else None
+        objections = self._objections([self.first_model], is_picture=False)
+        self.first_method = next(name for name in [_FAVOURITE_METHOD, *self.methods] if not objections.get(name))
+        sx.explain(sx.examples()[:1], _FAVOURITE_METHOD, self.shelf.model(None, False), steps=1)  # the first is slowest
 
     def setup(self) -> dict[str, Any]:
+        """What the page needs to build its form."""
         return {
-            "models": [
-                {
-                    "name": name,
-                    "classes": model.classes,
-                    "methods": sx.methods_for(model),
-                    "reads_images": model.info.reads_images,
-                }
-                for name, model in self.models.items()
-            ],
-            "methods": [
-                {
-                    "name": method.name,
-                    "summary": method.summary,
-                    "needs_strokes": method.needs_strokes,
-                    "default_model": method.default_model,
-                    "options": [
-                        vars(option) | {"type": option.type.__name__} for option in _page_options(method).values()
-                    ],
-                }
-                for method in installed().all("explainers")
-            ],
-            "examples": [_offer(sketch) for sketch in sx.examples()],
+            "models": list(self.shelf.models),
+            "methods": [_described(method) for method in self.methods.values()],
+            "seed": _field(SEED),
+            "first_model": self.first_model,
+            "first_method": self.first_method,
+            "examples": [offered(sketch) for sketch in sx.examples()],
+            "stroke_colours": stroke_colours(),
         }
 
-    def predict(self, request: SketchRequest) -> dict[str, Any]:
-        sketch = request.sketch()
-        with self._using(request.model) as model:
-            return {"top": sx.predict(sketch, model)[0].top}
-
-    def explain(self, request: ExplainRequest) -> dict[str, Any]:
-        sketch, method = request.sketch(), installed().get("explainers", request.method)
-        for name in request.options.keys() - _page_options(method).keys():
-            raise sx.SketchExplainError(f"{name!r} is not an option of {request.method} on this page")
-        options: dict[str, Any] = request.options
-        with self._using(request.model) as model:
-            (explanation,) = sx.explain(sketch, method(**options), model, target=request.target, seed=request.seed)
-            self.results[key := secrets.token_hex(8)] = explanation
-            if len(self.results) > _RESULTS_KEPT:
-                del self.results[next(iter(self.results))]
-        return explanation.view() | {"id": key}
-
-    def download(self, key: str, what: str) -> tuple[str, bytes]:
-        """A file's name and bytes; `what` is `result`, `picture` or `animation`."""
-        if key not in self.results:
-            raise sx.SketchExplainError("that result is no longer kept; run it again")
-        explanation = self.results[key]
-        if what == "result":
-            suffix, data = "npz", result_bytes(explanation)
-        else:
-            pictures = explanation.pictures()
-            suffix, data = encoded(pictures.get(what) or next(iter(pictures.values())))
-        return f"{safe_name(explanation.target)}-{safe_name(explanation.method)}.{suffix}", data
-
-    def read(self, name: str, data: bytes) -> list[dict[str, Any]]:
-        """The first few sketches in an uploaded file."""
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, ".".join(map(safe_name, name.split(".")[-3:])))
-            path.write_bytes(data)
-            try:
-                return [_offer(sketch) for sketch in sx.read(path, _SKETCHES_FROM_A_FILE)]
-            except sx.SketchExplainError as error:
-                raise sx.SketchExplainError(str(error).replace(str(path), name)) from None
-
-    @contextmanager
-    def _using(self, name: str) -> Iterator[Any]:
-        if name not in self.models:
-            raise unknown_name("model", name, self.models)
-        if not self.lock.acquire(timeout=MAX_SECONDS):
-            raise sx.SketchExplainError("the server is busy; try again in a moment")
-        deadline = time.monotonic() + MAX_SECONDS
-
-        def check_time(*_: Any) -> None:
-            if time.monotonic() > deadline:
-                raise sx.SketchExplainError(f"stopped at the page's limit of {MAX_SECONDS} s; use the command line")
-
+    def plan(self, request: PlanRequest) -> dict[str, Any]:
+        """Which models would run, which methods and classes they allow, and why this choice cannot run, if not."""
+        explainer = sx.find_explainer(request.method)
+        models = self._models(request, request.is_picture)
+        pairs = _pairs(explainer, models)
+        problem = None
         try:
-            network = getattr(self.models[name], "network", None)
-            with sx.watching([] if network is None else [network, *network.children()], check_time):
-                yield self.models[name]
-        finally:
-            self.lock.release()
+            list(sx.explain_together([], pairs, target=request.target, against=request.against))
+        except sx.SketchExplainError as error:
+            problem = sentence(error)
+        return {
+            "automatic_model": self.shelf.model(None, request.is_picture).info.name,
+            "models": [model.info.name for _, model in pairs],
+            "left_out": {model.info.name: why for model in models if (why := explainer.objection(model))},
+            "objections": self._objections(request.models, request.is_picture),
+            "classes": list(dict.fromkeys(name for _, model in pairs for name in model.classes)),
+            "can_contrast": explainer.is_attribution and explainer.has_target,
+            "problem": problem,
+        }
+
+    def _models(self, question: Question, is_picture: bool) -> list[sx.Classifier]:
+        models = (self.shelf.model(name, is_picture, question.method) for name in question.models)
+        return list({id(model): model for model in models}.values())
+
+    def _objections(self, model_names: Sequence[str | None], is_picture: bool) -> dict[str, str | None]:
+        """For each method that suits none of the models, why not; None for the others."""
+        objections = {}
+        for name, method in self.methods.items():
+            reasons = [method.objection(self.shelf.model(each, is_picture, name)) for each in model_names]
+            objections[name] = reasons[0] if all(reasons) else None
+        return objections
+
+    def predict(self, request: PredictRequest) -> list[dict[str, Any]]:
+        """For each model its likeliest classes, or why it refuses the drawing."""
+        sketch = request.drawing.sketch()
+        models = [self.shelf.model(name, sketch.from_image) for name in request.models]
+        with self.shelf.turn():
+            return [_prediction(sketch, model) for model in models]
+
+    def explain(self, request: ExplainRequest) -> list[sx.Explanation]:
+        """One explanation for each model that the method suits."""
+        sketch, explainer, seed = request.drawing.sketch(), request.explainer(), SEED.checked(request.seed)
+        pairs = _pairs(explainer, self._models(request, sketch.from_image))
+        with self.shelf.turn():
+            (group,) = sx.explain_together([sketch], pairs, target=request.target, against=request.against, seed=seed)
+        return group
 
 
-def _page_options(method: type[sx.Explainer]) -> Mapping[str, Option]:
-    return {option.name: option for option in options_of(method) if not option.is_path}
+def _pairs(explainer: sx.Explainer, models: list[sx.Classifier]) -> list[tuple[sx.Explainer, sx.Classifier]]:
+    """The method with each model that it suits. If it suits none, all stay, so that the core says why."""
+    suited = [model for model in models if not explainer.objection(model)]
+    return [(explainer, model) for model in suited or models]
 
 
-def _offer(sketch: sx.Sketch) -> dict[str, Any]:
-    return sketch_view(sketch) | {"label": sketch.label}
+def _prediction(sketch: sx.Sketch, model: sx.Classifier) -> dict[str, Any]:
+    try:
+        return {"model": model.info.name, "top": sx.predict(sketch, model)[0].top}
+    except sx.SketchExplainError as error:
+        return {"model": model.info.name, "error": sentence(error)}
+
+
+def _described(method: sx.Explainer) -> dict[str, Any]:
+    options = [_field(option) for option in page_options(method)]
+    return {"name": method.name, "summary": method.summary, "has_target": method.has_target, "options": options}
+
+
+def _field(option: sx.Option) -> dict[str, Any]:
+    return asdict(option) | {"type": option.type.__name__}

@@ -1,0 +1,40 @@
+// The run's data, which report.py appends to the page.
+//
+// Each explanation has a small row, for counting and filtering, and then its whole entry.
+// An entry is parsed only when it is shown, so a large run opens quickly.
+
+const parse = (script) => JSON.parse(script.textContent);
+
+// A run that was stopped may end in the middle of an entry.
+function parseAll(kind) {
+  return [...document.querySelectorAll(`script[data-kind=${kind}]`)].flatMap((script) => {
+    try {
+      return [{ script, data: parse(script) }];
+    } catch {
+      return [];
+    }
+  });
+}
+
+// A row: { sketch, source, label, prediction, confidence, right, seen, method, model, notes, entry() }.
+export const rows = parseAll("row").map(({ script, data }) => ({
+  ...data,
+  entry: () => parse(script.previousElementSibling),
+}));
+
+export const scores = parseAll("scores").flatMap(({ data }) => data);
+
+export const warnings = parseAll("warning").map(({ data }) => data);
+
+export const strokeColours = parse(document.getElementById("stroke-colours"));
+
+export const distinct = (values) => [...new Set(values)];
+
+export const groupedBy = (some, key) => [...Map.groupBy(some, key).values()];
+
+// A model's prediction is repeated in the row of each method; this keeps one row for each sketch and model.
+export const predictions = (some) => groupedBy(some, (row) => `${row.sketch} ${row.model}`).map(([first]) => first);
+
+export const models = distinct(rows.map((row) => row.model));
+
+export const methods = distinct(rows.map((row) => row.method));
