@@ -22,6 +22,11 @@ from .common.safe_text import spreadsheet_safe as spreadsheet_safe
 from .common.stopping import stop_point as stop_point
 from .common.stopping import stoppable as stoppable
 from .common.watching import watching as watching
+from .data.info import DataInfo as DataInfo
+from .data.info import data_info as data_info
+from .data.source import DataSource as DataSource
+from .data.source import Download as Download
+from .data.source import download_data as download_data
 from .drawing.colours import STROKE_COLOURS as STROKE_COLOURS
 from .drawing.colours import signed_colours as signed_colours
 from .drawing.colours import stroke_colour as stroke_colour

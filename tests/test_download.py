@@ -9,7 +9,7 @@ import pytest
 from helpers import HOUSE, binary_record
 
 import sketchexplain as sx
-from sketchexplain.data import download
+from sketchexplain.data import fetching
 
 
 class Mirror(BaseHTTPRequestHandler):
@@ -35,7 +35,7 @@ class Mirror(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def mirror(monkeypatch):
-    monkeypatch.setattr(download, "RETRY_WAITS", (0, 0))
+    monkeypatch.setattr(fetching, "RETRY_WAITS", (0, 0))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     server = ThreadingHTTPServer(("127.0.0.1", 0), Mirror)
     records = binary_record(HOUSE[:1], recognised=False) + binary_record(HOUSE)
@@ -75,3 +75,19 @@ def test_tu_berlin_fetches_only_the_members_asked_for(mirror, cli):
     mirror.files["/sketches_svg.zip"] = packed.getvalue()
     cli("data", "download", "tu-berlin", "--classes", "cat", "--url", mirror.url, "--out", "d")
     assert sorted(map(str, Path().rglob("*.svg"))) == ["d/cat/1.svg", "d/cat/2.svg"] and mirror.sent < 500_000
+
+
+def test_a_download_replaces_nothing_and_stays_in_its_folder(mirror, cli):
+    Path("d").mkdir()
+    Path("d/cell phone.bin").write_bytes(binary_record(HOUSE[:2]))
+    assert "is not overwritten" in cli.error(*quickdraw(mirror, 3))
+    assert Path("d/cell phone.bin").read_bytes() == binary_record(HOUSE[:2])
+    download = sx.Download(Path("d"), mirror.url, None, None, None, lambda count: None)
+    assert download.get("cell phone.bin") == mirror.files["/cell%20phone.bin"]
+    with pytest.raises(sx.SketchExplainError, match="inside its folder"):
+        download.save("../sun.bin", b"")
+
+
+def test_an_unknown_source_or_format_names_the_known_ones(mirror, cli):
+    assert "nearest names are: quickdraw" in cli.error("data", "download", "quikdraw", "--url", mirror.url)
+    assert "svg or png" in cli.error("data", "download", "tu-berlin", "--format", "gif", "--url", mirror.url)

@@ -1,10 +1,11 @@
 """`sketchexplain data`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from sketchexplain.common.files import results_folder
+import sketchexplain as sx
 from sketchexplain_cli import console, flags
 
 
@@ -14,70 +15,71 @@ def command() -> None:
 
 
 @command.command("download")
-@click.argument("dataset", type=click.Choice(["quickdraw", "tu-berlin"]))
-@click.option("--classes", metavar="FILE|a,b,c", help="Default: all of them.")
-@click.option("--per-class", type=click.IntRange(1), metavar="N", help="Default: 1000 of QuickDraw, all of TU-Berlin.")
-@click.option("--format", "kind", type=click.Choice(["svg", "png"]), default="svg", help="For TU-Berlin. Default: svg.")
+@click.argument("dataset")
+@flags.classes
+@click.option("--per-class", type=flags.Count(), metavar="N", help="Default: 1000 of QuickDraw, all of TU-Berlin.")
+@click.option("--format", "kind", metavar="NAME", help="For TU-Berlin, svg (the default) or png.")
 @click.option("--url", metavar="URL", help="A mirror's folder, in place of the data set's own.")
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Default: the data set's name.")
 def download(
-    dataset: str, classes: str | None, per_class: int | None, kind: str, url: str | None, out: Path | None
+    dataset: str, classes: list[str] | None, per_class: int | None, kind: str | None, url: str | None, out: Path | None
 ) -> None:
-    """Fetch part or all of a public data set. Run it again to finish or extend a download."""
-    from sketchexplain.data import download as source
+    """Fetch part or all of a public data set. Run it again to finish or extend a download.
 
-    folder, names = out or Path(dataset), None if classes is None else flags.class_list(classes)
+    DATASET is quickdraw, tu-berlin, or one that a plugin adds.
+    """
+    source = sx.installed().get("data_sources", dataset)
+    folder = out or Path(dataset)
     with console.progress("downloading", unit="B") as bar:
         bar.unit_scale = True
-        if dataset == "quickdraw":
-            wanted = names or source.quickdraw_classes()
-            counts = source.download_quickdraw(
-                folder, wanted, per_class or 1000, url or source.QUICKDRAW_URL, bar.update
-            )
-        else:
-            counts = source.download_tu_berlin(folder, names, per_class, kind, url or source.TU_BERLIN_URL, bar.update)
-    credit = "The Quick, Draw! Dataset, Google" if dataset == "quickdraw" else "Eitz, Hays and Alexa, 2012"
-    console.say(f"{sum(counts.values()):,} sketches of {len(counts)} classes are in {folder} ({credit}, CC BY 4.0)")
+        counts = sx.download_data(
+            dataset, folder, classes=classes, per_class=per_class, format=kind, url=url, on_bytes=bar.update
+        )
+    console.say(f"{sum(counts.values()):,} sketches of {len(counts)} classes are in {folder} ({source.credit})")
 
 
 @command.command("info")
 @flags.data
+@flags.classes
 @flags.out
 @flags.as_json
-def info(data: Path, out: Path | None, as_json: bool) -> None:
-    """Count sketches, strokes and duplicates, and draw a contact sheet."""
-    from sketchexplain.data.info import contact_sheet, describe, read_by_split
-
+def info(data: Path, classes: list[str] | None, out: Path | None, as_json: bool) -> None:
+    """Show a data set's layout, count its sketches and copies, and draw a contact sheet."""
     bad = console.BadRecords("Skipped")
-    sets = read_by_split(data, bad)
-    facts = describe(sets)
+    found = sx.data_info(data, classes, on_bad=bad)
     bad.tell_count()
+    facts = found.summary()
     if as_json:
         console.say_json(facts | {"bad_record_count": bad.count})
     else:
-        rows = []
-        for split, figures in facts["splits"].items():
-            sizes = figures["classes"].values()
-            spreads = [
-                "{mean:g} / {median:g} / {max}".format(**figures[key]) if figures[key] else "-"
-                for key in ("strokes", "points")
-            ]
-            rows.append(
-                (
-                    split,
-                    f"{figures['count']:,}",
-                    len(sizes),
-                    f"{min(sizes):,} to {max(sizes):,}",
-                    *spreads,
-                    figures["repeats"],
-                )
-            )
-        console.say_table(
-            ("split", "sketches", "classes", "per class", "strokes mean/median/max", "points", "repeats"), rows
-        )
-        for pair, count in facts["duplicates_across_splits"].items():
-            console.say(f"duplicates in both {pair}: {count:,}")
+        _say_facts(facts)
     if out or not as_json:
-        folder = results_folder(out)
-        contact_sheet(next(iter(sets.values())), data.name).save(folder / "contact-sheet.png")
+        folder = sx.results_folder(out)
+        found.contact_sheet().save(folder / "contact-sheet.png")
         console.tell(f"The contact sheet is in {folder}")
+
+
+def _say_facts(facts: dict[str, Any]) -> None:
+    header = ("split", "sketches", "classes", "per class", "strokes mean/median/max", "points", "repeats")
+    console.say_table(header, [_row(split, figures) for split, figures in facts["splits"].items()])
+    for pair, count in facts["duplicates_across_splits"].items():
+        console.say(f"duplicates in both {pair}: {count:,}")
+    if facts["exact_copies_only"]:
+        console.say("Among this many .bin records, only exact copies are counted.")
+
+
+def _row(split: str, figures: dict[str, Any]) -> list[str]:
+    sizes = figures["classes"].values()
+    return [
+        split,
+        f"{figures['count']:,}",
+        f"{len(sizes):,}",
+        f"{min(sizes):,} to {max(sizes):,}" if sizes else "-",
+        _spread(figures["strokes"]),
+        _spread(figures["points"]),
+        f"{figures['repeats']:,}",
+    ]
+
+
+def _spread(spread: dict[str, float] | None) -> str:
+    return "{mean:g} / {median:g} / {max}".format(**spread) if spread else "-"
