@@ -1,0 +1,1 @@
+"""Shapley values of strokes and of segments."""
