@@ -90,8 +90,13 @@ def command(
                     tallies[name].add(group[0].sketch.label, prediction)
         for score in closing.values():
             report.add_scores(score.scores())
-    if not only:
-        _warn_of_poor_models(list(tallies.values()))
+    for warning in filter(None, (tally.warning() for tally in tallies.values())):
+        console.tell(f"Warning: {warning}")
+        report.add_warning(warning)
+    if only:
+        report.add_warning(f"Only the sketches that the model gets {only} were chosen.")
+    if bad.count:
+        report.add_warning(f"Errors cost this run some results: {bad.count:,} in all.")
     if report.folder:
         console.tell(f"Pictures and results are in {report.folder}")
     bad.fail_if_any()
@@ -118,11 +123,6 @@ def _pairs(
 def _after_trying_models(sketches: Iterator[sx.Sketch], tallies: Sequence[sx.AnswerTally]) -> Iterator[sx.Sketch]:
     """Sketches that were chosen for being right or wrong say nothing of a model, so it is tried before the choice."""
     first = list(islice(sketches, _SKETCHES_TO_TRY_A_MODEL_ON))
-    _warn_of_poor_models([tally.try_on(sx.SketchSet.of(first)) for tally in tallies])
-    return chain(first, sketches)
-
-
-def _warn_of_poor_models(tallies: Sequence[sx.AnswerTally]) -> None:
     for tally in tallies:
-        if warning := tally.warning():
-            console.tell(f"Warning: {warning}")
+        tally.try_on(sx.SketchSet.of(first))
+    return chain(first, sketches)

@@ -15,7 +15,7 @@ from typing import Any
 import sketchexplain as sx
 from sketchexplain_cli import console
 from sketchexplain_cli.score import say_scores
-from sketchexplain_cli.web.report import add_to_report
+from sketchexplain_cli.web.report import RunPage
 
 # Drawing pictures takes longer than most methods, so a long run shares it out. A short one would only wait for that.
 _SAVED_BEFORE_SHARING, _MOST_WORKERS, _MOST_WAITING = 24, 4, 64
@@ -35,6 +35,7 @@ class Report:
         self.folder: Path | None = None
         self._out, self._as_json, self._inputs, self._models = out, as_json, inputs, models
         self._model_tags = _model_tags(models) if names_models else {}
+        self._page: RunPage | None = None
         self._saved_count = 0
         self._workers: ProcessPoolExecutor | None = None
         self._waiting: deque[tuple[int, sx.Explanation, Future[list[str]]]] = deque()
@@ -55,7 +56,9 @@ class Report:
             for explanation in explanations:
                 self._record(explanation.summary())
             return
-        self.folder = self.folder or sx.results_folder(self._out)
+        if not self.folder:
+            self.folder = sx.results_folder(self._out)
+            self._page = RunPage(self.folder, self._inputs, self._models)
         sketch_name = f"{number:04}-{sx.safe_name(explanations[0].source_class)}"
         sketch = explanations[0].sketch
         if sketch.from_image or sketch.traced:
@@ -69,11 +72,16 @@ class Report:
         self._finish_all_but(0)
         own, *controls = scores
         if own.count:
-            if self.folder:
-                add_to_report(self.folder, "scores", [score.summary() for score in scores])
+            if self._page:
+                self._page.add_scores(scores)
             self._record(own.summary() | {"controls": {control.method: control.summary() for control in controls}})
             if not self._as_json:
                 say_scores(scores)
+
+    def add_warning(self, text: str) -> None:
+        """Something that a reader of the page must know about the whole run."""
+        if self._page:
+            self._page.add_warning(text)
 
     def _save(self, number: int, explanation: sx.Explanation, stem: Path) -> None:
         self._saved_count += 1
@@ -91,8 +99,8 @@ class Report:
             self._announce(number, explanation, files.result())
 
     def _announce(self, number: int, explanation: sx.Explanation, files: list[str]) -> None:
-        assert self.folder
-        add_to_report(self.folder, f"sketch-{number}", explanation.view() | {"files": files})
+        assert self._page
+        self._page.add(number, explanation, files)
         self._record(explanation.summary() | {"files": files})
         if not self._as_json:
             console.say("  ".join(_description(explanation, names_model=bool(self._model_tags))))
