@@ -124,9 +124,9 @@ from .models.store import CheckpointFormat as CheckpointFormat
 from .models.store import save_model as save_model
 from .models.wrapping import wrap_raster as wrap_raster
 from .models.wrapping import wrap_vector as wrap_vector
-from .readers.image import sketch_from_image as sketch_from_image
 from .readers.layout.data_layout import DataLayout as DataLayout
 from .readers.layout.data_layout import data_layout as data_layout
+from .readers.pictures.image import sketch_from_image as sketch_from_image
 from .readers.reader import PendingSketch as PendingSketch
 from .readers.reader import Reader as Reader
 from .readers.reading import examples as examples

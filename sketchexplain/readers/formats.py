@@ -1,7 +1,7 @@
 """The built-in formats of sketch files."""
 
-from sketchexplain.readers.image import read_image
 from sketchexplain.readers.numpy_bitmap import read_bitmaps
+from sketchexplain.readers.pictures.image import read_image
 from sketchexplain.readers.quickdraw_binary import read_binary
 from sketchexplain.readers.reader import Reader
 from sketchexplain.readers.sketch_rnn import archive_splits, read_archive

@@ -1,0 +1,91 @@
+"""Telling a drawing's own detached parts from specks, punched holes and the edges of the sheet."""
+
+import numpy as np
+
+from sketchexplain.readers.pictures.ink import Ink, NoDrawing, central_pen_strength, inner_part, line_width
+from sketchexplain.readers.pictures.marks import Marks
+
+_MOST_MARKS = 1500
+# Sizes and gaps, as shares of the drawing's size.
+_LARGEST_SPECK, _LARGEST_BLOT = 0.05, 0.12
+_WIDEST_GAP_WHEN_CLEAN, _WIDEST_GAP_IN_PHOTOS = 0.22, 0.1
+
+
+def without_strays(ink: Ink, sheet: np.ndarray | None = None, edges: np.ndarray | None = None) -> Ink:
+    """Only the marks that belong to the drawing.
+
+    For a photo, `sheet` masks the paper, and `edges` the places where its light changes sharply.
+    """
+    marks = Marks.of(ink.mask)
+    if sheet is None or edges is None:
+        possible = ~_is_frame(marks, ink.mask)
+        doubtful = weak = np.zeros_like(possible)
+        gap = _WIDEST_GAP_WHEN_CLEAN
+    else:
+        possible, doubtful, weak = _sorted_out(marks, ink, sheet, edges)
+        gap = _WIDEST_GAP_IN_PHOTOS
+    if not possible.any():
+        raise NoDrawing("there are no lines on the paper; it is blank, or not a line drawing")
+    if possible.sum() > _MOST_MARKS:
+        raise NoDrawing(f"it has over {_MOST_MARKS:,} separate marks; it is not a line drawing")
+    sure = possible & ~doubtful & ~weak
+    body = _body(marks, sure if sure.any() else possible, line_width(ink.mask))
+    kept = marks.near(body, possible & ~weak, gap * marks.size_of(body))
+    kept |= possible & marks.within(kept)
+    if kept.all():
+        return ink
+    contrast = ink.contrast.copy()
+    contrast.put(marks.pixels[~kept[marks.owners]], 0)
+    return Ink(contrast, ink.level)
+
+
+def _body(marks: Marks, candidates: np.ndarray, pen_width: float) -> np.ndarray:
+    """The marks that are surely drawn: too long to be specks, and too thin to be blots or holes."""
+    extents = marks.extents
+    solid = marks.areas > 0.45 * extents**2
+    lines = candidates & ~solid & (extents > max(0.15 * extents[candidates].max(), 4 * pen_width))
+    if not lines.any():
+        return candidates  # a drawing made of dots
+    largest_stray = marks.size_of(lines) * np.where(solid, _LARGEST_BLOT, _LARGEST_SPECK)
+    return lines | (candidates & (extents > np.maximum(largest_stray, 4 * pen_width)))
+
+
+def _is_frame(marks: Marks, mask: np.ndarray) -> np.ndarray:
+    """Which marks are a scanner's lid or a strip of desk: they line whole sides of the picture, and do nothing else."""
+    frame = np.zeros(len(marks.areas), bool)
+    lined_sides = sum(side.mean() > 0.9 for side in (mask[0], mask[-1], mask[:, 0], mask[:, -1]))
+    if not lined_sides:
+        return frame
+    inner = _inner_mask(mask.shape)
+    at_edge = (marks.low == 0).any(axis=1) | (marks.high == mask.shape).any(axis=1)
+    outer = at_edge & (marks.mean(inner) == 0)
+    if outer.all() or (at_edge & ~outer).any():
+        return frame  # the drawing was cropped to its own lines
+    pen = line_width(mask & inner)
+    return outer if lined_sides < 4 or line_width(mask & ~inner) > 2 * pen else frame
+
+
+def _sorted_out(marks: Marks, ink: Ink, sheet: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Which of a photo's marks could be the pen's, which count only near the drawing, and which only within it."""
+    from scipy import ndimage
+
+    pen, side = central_pen_strength(ink.contrast), max(sheet.shape)
+    peaks, extents = marks.peak(ink.contrast), marks.extents
+    width = line_width(ink.contrast > max(pen / 2, ink.level))
+    faint = (peaks < 0.65 * pen) | (marks.mean(ink.contrast) < 0.6 * np.median(ink.contrast[ink.contrast > pen / 2]))
+    level_or_upright = (marks.high - marks.low).min(axis=1) < 0.15 * extents + 2 * width
+    is_grain = (peaks < 1.4 * ink.level) | (marks.areas < 0.5 * width**2) | (faint & (extents < 3 * width))
+
+    rim = ~ndimage.minimum_filter(sheet, 2 * (side // 100) + 3, mode="constant")
+    at_rim, long = marks.peak(rim), extents > 0.45 * min(sheet.shape)
+    is_edge = (marks.mean(rim) > 0.5) | ((marks.mean(edges | rim) > 0.75) & (long | faint))
+    is_fold = faint & (at_rim | (long & level_or_upright))
+    outer = ~marks.peak(_inner_mask(sheet.shape))
+    weak = (faint & (extents < 0.1 * side)) | (level_or_upright & (faint | (outer & long)))
+    return ~(is_grain | is_edge | is_fold), at_rim | outer, weak
+
+
+def _inner_mask(shape: tuple[int, ...]) -> np.ndarray:
+    mask = np.zeros(shape, bool)
+    inner_part(mask)[:] = True
+    return mask
