@@ -2,6 +2,8 @@
 from .analysis.analysis import Analysis as Analysis
 from .analysis.analysis import AnalysisResult as AnalysisResult
 from .analysis.analyzing import analyze as analyze
+from .analysis.gallery import gallery_explainer as gallery_explainer
+from .analysis.gallery import mistake_gallery as mistake_gallery
 from .analysis.job import AnalysisJob as AnalysisJob
 from .common.device import seeded as seeded
 from .common.device import using_device as using_device
@@ -13,6 +15,7 @@ from .common.errors import unknown_name as unknown_name
 from .common.files import results_folder as results_folder
 from .common.frames import to_frame as to_frame
 from .common.labels import class_number as class_number
+from .common.labels import class_numbers as class_numbers
 from .common.options import Option as Option
 from .common.options import configured as configured
 from .common.options import option as option
@@ -121,7 +124,9 @@ from .models.raster.classifier import ConvClassifier as ConvClassifier
 from .models.raster.classifier import RasterClassifier as RasterClassifier
 from .models.raster.classifier import RasterSettings as RasterSettings
 from .models.store import CheckpointFormat as CheckpointFormat
+from .models.store import read_weights as read_weights
 from .models.store import save_model as save_model
+from .models.store import set_weights as set_weights
 from .models.wrapping import wrap_raster as wrap_raster
 from .models.wrapping import wrap_vector as wrap_vector
 from .readers.layout.data_layout import DataLayout as DataLayout

@@ -114,11 +114,15 @@ def _ambiguous(rivals: Sequence[Level]) -> PathLabels:
 
 def _outer_names(root: Path) -> list[str]:
     """The root's own name, and the one before it if that was typed: they label `sun/` and `sun/alice/` read alone."""
-    folder = root.resolve() if root.name in ("", "..") else root
-    names = [folder.name, root.parent.name]
-    if folder.name.lower() == "train" and not any((folder.parent / name).is_dir() for name in ("test", "valid", "val")):
-        return [encodable(name) for name in names if name]
-    return [encodable(name) for name in names if name and not split_named(name)]
+    folders = [root.resolve()] if root.name in ("", "..") else [root, root.parent]
+    return [encodable(folder.name) for folder in folders if folder.name and not _is_split(folder)]
+
+
+def _is_split(folder: Path) -> bool:
+    """A folder called `train` is QuickDraw's class, unless another split lies beside it."""
+    if folder.name.lower() != "train":
+        return split_named(folder.name) is not None
+    return any(split_named(sibling.name) in ("valid", "test") for sibling in folder.parent.glob("*"))
 
 
 def _shared_folders(files: Sequence[FoundFile], outer: Sequence[str]) -> list[str]:
