@@ -1,8 +1,10 @@
-"""Rewrites commands.md from the commands' own help, and the methods' pictures from the example sketches."""
+"""Rewrites commands.md and api.md from the code, and with --pictures the methods' pictures from the examples."""
 
+import sys
 from pathlib import Path
 
 import click
+from api_reference import api_reference
 
 import sketchexplain as sx
 from sketchexplain.drawing.encoding import encoded
@@ -20,6 +22,7 @@ PICTURES = {
     "shape-inversion": ("table", "shape-inversion", "filmstrip", {}),
     "attention": ("smiley face", "attention", "attention", {}),
     "stroke-shapley": ("car", "stroke-shapley", "strokes", {}),
+    "segment-shapley": ("car", "segment-shapley", "segments", {}),
     "stroke-gradients": ("car", "stroke-gradients", "strokes", {}),
     "patch-heatmap": ("car", "patch-heatmap", "heatmap", {}),
     "hi": ("flower", "hi", "heatmap", {}),
@@ -49,7 +52,7 @@ def pictures():
 
 if __name__ == "__main__":
     (DOCS / "commands.md").write_text(command_reference(), encoding="utf-8")
-    (DOCS / "pictures").mkdir(exist_ok=True)
-    for name, picture in pictures():
+    (DOCS / "api.md").write_text(api_reference(), encoding="utf-8")
+    for name, picture in pictures() if "--pictures" in sys.argv else ():
         suffix, data = encoded(picture)
         (DOCS / "pictures" / f"{name}.{suffix}").write_bytes(data)

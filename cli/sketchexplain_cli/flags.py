@@ -111,7 +111,22 @@ def given(values: Mapping[str, Any]) -> dict[str, Any]:
 class WithMethodFlags(click.Command):
     """A command that also takes the options of every installed method."""
 
+    list_flags: tuple[str, ...] = ()  # after DATA, `--model a b` means `--model a --model b` for each of these
     _derived = False
+
+    def epilog_text(self) -> str:
+        """The line that ends the help."""
+        return f"Methods: {', '.join(sx.installed().entries('explainers'))}."
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or args[0].startswith("-"):
+            return super().parse_args(ctx, args)  # DATA is still to come, and must not be taken for one of a list
+        spelled: list[str] = []
+        for word in args:
+            if len(spelled) > 2 and spelled[-2] in self.list_flags and not word.startswith("-"):
+                spelled.append(spelled[-2])
+            spelled.append(word)
+        return super().parse_args(ctx, spelled)
 
     def declarations(self) -> dict[str, Any]:
         """The dataclasses whose options become flags, by name."""
@@ -126,7 +141,7 @@ class WithMethodFlags(click.Command):
             for flag in derived_flags(self.declarations()):
                 if flag.opts[0] not in taken and flag.name not in taken_names:
                     self.params.append(flag)
-            self.epilog = f"Methods: {', '.join(sx.installed().entries('explainers'))}."
+            self.epilog = self.epilog_text()
         return super().get_params(ctx)
 
 
