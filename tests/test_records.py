@@ -37,6 +37,7 @@ DAMAGED = {
     "latin.ndjson": (f"{LINE}\n{LINE.replace('house', 'é')}\n{LINE}".encode("latin-1"), [1, 3], {2: "UTF-8"}),
     "tiny.ndjson": (f"{TINY}\n{LINE}", [2], {1: "too small"}),
     "first-cut.json": (f"{LINE[:30]}\n{LINE}\n", [2], {1: "cut short"}),
+    "listed.ndjson": (f"[\n{LINE},\n{LINE}\n]", [1, 2], {}),
     "cut-list.json": (f"[{LINE},\n{LINE},\n{LINE[:40]}", [1, 2], {3: "cut short"}),
     "bad-entry.json": (f'[{LINE}, {{"word": "]", "drawing": [1 2]}}, null, {LINE}]', [1, 4], {2: "JSON", 3: "drawing"}),
     "cut.csv": (HEADER + ROW + ROW[:20] + "\n" + ROW + ROW[:20], [2, 4], {3: "cut short", 5: "cut short"}),

@@ -15,11 +15,15 @@ from sketchexplain.readers.text.records import invalid_json, is_stroke, parsed, 
 
 MAX_DOCUMENT = 256_000_000
 _ENTRIES_PROBED = 20
+_LIST_OF_OBJECTS = re.compile(rb"\s*\[\s*\{")
 _BEGINS_WITH_LIST = re.compile(r"\s*\[")
 _BEGINS_WITH_DRAWING = re.compile(r"\s*\[\s*(\{|\[\s*\[\s*\[)")
 
 
 def read_ndjson(stream: BinaryIO, name: str) -> Iterator[Item]:
+    """One record on each line, or a JSON list of records under another name."""
+    if _LIST_OF_OBJECTS.match(lines.first_bytes(stream)):
+        return read_json(stream, name)
     return _records_by_line(lines.numbered_lines(lines.as_text(stream, name)), name)
 
 

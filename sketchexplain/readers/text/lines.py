@@ -1,9 +1,10 @@
 """UTF-8 text, a line at a time, so that one bad line costs only itself."""
 
+import codecs
 import io
 import re
 from collections.abc import Iterator
-from typing import BinaryIO, TextIO
+from typing import BinaryIO, TextIO, cast
 
 from sketchexplain.common.errors import BadSketch
 from sketchexplain.sketches.sketch import MAX_POINTS, MAX_STROKES
@@ -14,9 +15,14 @@ MAX_VALUES = 10 * MAX_POINTS
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 
 
+def first_bytes(stream: BinaryIO) -> bytes:
+    """How the text begins, without reading on."""
+    return cast(io.BufferedReader, stream).peek(64).removeprefix(codecs.BOM_UTF8)
+
+
 def as_text(stream: BinaryIO, name: str) -> TextIO:
     """Bytes that are not UTF-8 are kept as marks, for `check_text` to find."""
-    if b"\0" in stream.peek(4)[:4]:  # type: ignore[attr-defined]
+    if b"\0" in first_bytes(stream)[:4]:  # UTF-16, which would make every line a bad record
         raise BadSketch(f"{name}: not UTF-8 text; save it as UTF-8")
     return io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
 
