@@ -16,13 +16,16 @@ class Marks:
     owners: np.ndarray
 
     @classmethod
-    def of(cls, mask: np.ndarray) -> "Marks":
+    def of(cls, mask: np.ndarray, widest_break: int = 0) -> "Marks":
+        """Pieces that are up to `widest_break` pixels apart are one mark."""
         from scipy import ndimage
 
-        labels, count = ndimage.label(mask, np.ones((3, 3)))
+        labels, count = ndimage.label(
+            ndimage.maximum_filter(mask, widest_break + 1) if widest_break else mask, np.ones((3, 3))
+        )
         pixels = np.flatnonzero(mask)
         owners = labels.take(pixels) - 1
-        boxes = ndimage.find_objects(labels)
+        boxes = ndimage.find_objects(labels * mask if widest_break else labels)
         low = np.array([(rows.start, columns.start) for rows, columns in boxes]).reshape(count, 2)
         high = np.array([(rows.stop, columns.stop) for rows, columns in boxes]).reshape(count, 2)
         return cls(low, high, np.bincount(owners, minlength=count), pixels, owners)
@@ -33,7 +36,7 @@ class Marks:
 
     def mean(self, picture: np.ndarray) -> np.ndarray:
         """Each mark's mean of a picture's values."""
-        return np.bincount(self.owners, picture.take(self.pixels)) / self.areas
+        return np.bincount(self.owners, picture.take(self.pixels), len(self.areas)) / self.areas
 
     def peak(self, picture: np.ndarray) -> np.ndarray:
         peaks = np.zeros(len(self.areas), picture.dtype)

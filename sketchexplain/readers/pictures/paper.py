@@ -61,7 +61,7 @@ class Surfaces:
         shade = (self.colours + 16) / (self.colour_of(main) + 16)
         paperlike = (shade.max(axis=2) < 1.3 * shade.min(axis=2)) & (shade.min(axis=2) > 0.25)
         sheet, bare = main.copy(), np.median(marks[main])
-        for region in self._larger_than(0.005):
+        for region in self._larger_than(_LEAST_SHEET):
             light = np.median(shade[region])
             is_smooth = np.median(marks[region]) * min(1, light) < 1.5 * bare + 3
             if is_smooth and paperlike[region].mean() > 0.8:

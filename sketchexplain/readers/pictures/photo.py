@@ -20,7 +20,7 @@ from sketchexplain.readers.pictures.strays import without_strays
 
 _WIDEST_LINE, _WIDEST_FILL = 1 / 20, 1 / 6  # of the picture's longer side
 _FAINTEST_PEN = 10
-_INK_LEVEL = 0.3  # of the pen's contrast
+_INK_LEVEL = 0.24  # of the pen's contrast
 _DARKER_THAN_SHADOWS = 150
 _SHORTEST_LINES = 7  # in line widths
 
@@ -38,8 +38,9 @@ def photographed_ink(image: Image.Image) -> Ink:
     brightness, darkness, sheet, edges = brightness[box], darkness[box], sheet[box], edges[box]
     contrast, grain = _above_grain(darkness, brightness, sheet)
     contrast = without_ruling(contrast, max(2.5 * grain, _FAINTEST_PEN / 2, pen_strength(contrast) / 10))
-    ink = _ink_of(_lines_only(_ink_of(contrast, grain)), grain)
-    ink = Ink(np.maximum(ink.contrast, _fills(brightness, ink) * sheet), ink.level)
+    contrast = _lines_only(contrast, _pen(contrast, grain))
+    pen = _pen(contrast, grain)
+    ink = Ink(np.maximum(contrast, _fills(brightness, sheet, pen)), max(_INK_LEVEL * pen, 2.5 * grain))
     drawing = without_strays(ink, sheet, edges)
     _check_is_drawing(drawing.mask, sheet, edges)
     return drawing
@@ -92,26 +93,35 @@ def _above_grain(darkness: np.ndarray, brightness: np.ndarray, sheet: np.ndarray
     return (darkness - floor).clip(min=0).astype(np.uint8) * sheet, grain
 
 
-def _ink_of(contrast: np.ndarray, grain: float) -> Ink:
+def _pen(contrast: np.ndarray, grain: float) -> float:
     pen = central_pen_strength(contrast)
     if pen < max(_FAINTEST_PEN, 4 * grain):
         raise NoDrawing("no lines stand out from the paper; it is blank, or not a line drawing")
-    return Ink(contrast, max(_INK_LEVEL * pen, 2.5 * grain))
+    return pen
 
 
-def _lines_only(ink: Ink) -> np.ndarray:
+def _lines_only(contrast: np.ndarray, pen: float) -> np.ndarray:
     """The contrast less what is much finer than the pen, which is noise, or much wider, as a finger's shadow is."""
     from scipy import ndimage
 
-    width = line_width(inner_part(ink.contrast) > 1.7 * ink.level) or line_width(ink.mask)
-    smooth = np.asarray(Image.fromarray(ink.contrast).filter(ImageFilter.GaussianBlur(width / 5)))
-    return smooth - ndimage.grey_opening(smooth, round(3 * width) + 5)
+    width = line_width(inner_part(contrast) > pen / 2) or line_width(contrast > pen / 2)
+    smooth = np.asarray(Image.fromarray(contrast).filter(ImageFilter.GaussianBlur(width / 6)))
+    lines = smooth - ndimage.grey_opening(smooth, round(3 * width) + 5)
+    # Each line ends where it has faded to half of its own darkness, so that blur does not join it to the next.
+    return lines * (lines > 0.45 * ndimage.maximum_filter(lines, 2 * round(width / 2) + 3))
 
 
-def _fills(brightness: np.ndarray, ink: Ink) -> np.ndarray:
-    """The contrast of areas that were filled in with the pen, and 0 elsewhere."""
-    darkness = _darkness(brightness, _WIDEST_FILL * max(brightness.shape))
-    return darkness * (darkness > max(_DARKER_THAN_SHADOWS, 0.8 * ink.level / _INK_LEVEL))
+def _fills(brightness: np.ndarray, sheet: np.ndarray, pen: float) -> np.ndarray:
+    """The contrast of areas that were filled in with the pen, and 0 elsewhere. Unlike shadows, they end sharply."""
+    from scipy import ndimage
+
+    darkness = _darkness(brightness, _WIDEST_FILL * max(brightness.shape)) * sheet
+    dark = darkness > max(_DARKER_THAN_SHADOWS, 0.75 * pen)
+    fringed = Marks.of(ndimage.maximum_filter(dark, 2 * (max(dark.shape) // 200) + 5))
+    fringe_darkness = fringed.mean(darkness * ~dark) / np.maximum(fringed.mean(~dark), 1e-6)
+    fills = darkness * dark
+    fills.put(fringed.pixels[(fringe_darkness > 0.55 * _DARKER_THAN_SHADOWS)[fringed.owners]], 0)
+    return fills
 
 
 def _check_is_drawing(ink: np.ndarray, sheet: np.ndarray, edges: np.ndarray) -> None:

@@ -55,7 +55,7 @@ def without_ruling(contrast: np.ndarray, faintest: float) -> np.ndarray:
         return contrast
     # Under a dark pen, all that is as faint as the ruling can go, with any rule that was overlooked.
     darkest_print = _darkest(family[len(family) // 2], faintest)
-    return rest * (rest > darkest_print) if pen_strength(rest) > 2.5 * darkest_print else rest
+    return rest * (rest > darkest_print) if pen_strength(rest) > 2.2 * darkest_print else rest
 
 
 def _without_margin(contrast: np.ndarray, lines: list[_Rule], faintest: float) -> np.ndarray:
@@ -74,11 +74,10 @@ def _straight_lines(contrast: np.ndarray, faintest: float) -> list[tuple[complex
     from scipy import ndimage
     from skimage.transform import hough_line
 
-    crests = np.zeros(contrast.shape, bool)
-    inner = contrast[1:-1, 1:-1]
-    crests[1:-1, 1:-1] = (inner > faintest) & (
-        ((inner >= contrast[:-2, 1:-1]) & (inner > contrast[2:, 1:-1]))
-        | ((inner >= contrast[1:-1, :-2]) & (inner > contrast[1:-1, 2:]))
+    padded = np.pad(contrast, 1)
+    crests = (contrast > faintest) & (
+        ((contrast >= padded[:-2, 1:-1]) & (contrast > padded[2:, 1:-1]))
+        | ((contrast >= padded[1:-1, :-2]) & (contrast > padded[1:-1, 2:]))
     )
     where = np.flatnonzero(crests)
     share = min(1, _MOST_VOTERS / max(1, len(where)))
@@ -98,7 +97,7 @@ def _followed(contrast: np.ndarray, faintest: float, normal: complex, distance: 
 
     height, width = contrast.shape
     path = normal * (distance + 1j * np.arange(-height - width, height + width))
-    path = path[(path.real >= 0) & (path.real <= width - 1) & (path.imag >= 0) & (path.imag <= height - 1)]
+    path = path[(path.real > -3) & (path.real < width + 2) & (path.imag > -3) & (path.imag < height + 2)]
     shortest = max(_SHORTEST * min(height, width), 2 * _PIECES)
     if len(path) < shortest:
         return None

@@ -16,7 +16,7 @@ def without_strays(ink: Ink, sheet: np.ndarray | None = None, edges: np.ndarray 
 
     For a photo, `sheet` masks the paper, and `edges` the places where its light changes sharply.
     """
-    marks = Marks.of(ink.mask)
+    marks = Marks.of(ink.mask, 0 if sheet is None else max(sheet.shape) // 250)
     if sheet is None or edges is None:
         possible = ~_is_frame(marks, ink.mask)
         doubtful = weak = np.zeros_like(possible)
@@ -74,14 +74,18 @@ def _sorted_out(marks: Marks, ink: Ink, sheet: np.ndarray, edges: np.ndarray) ->
     width = line_width(ink.contrast > max(pen / 2, ink.level))
     faint = (peaks < 0.65 * pen) | (marks.mean(ink.contrast) < 0.6 * np.median(ink.contrast[ink.contrast > pen / 2]))
     level_or_upright = (marks.high - marks.low).min(axis=1) < 0.15 * extents + 2 * width
-    is_grain = (peaks < 1.4 * ink.level) | (marks.areas < 0.5 * width**2) | (faint & (extents < 3 * width))
+    is_grain = (
+        (peaks < max(0.4 * pen, 1.4 * ink.level)) | (marks.areas < 0.5 * width**2) | (faint & (extents < 3 * width))
+    )
 
     rim = ~ndimage.minimum_filter(sheet, 2 * (side // 100) + 3, mode="constant")
     at_rim, long = marks.peak(rim), extents > 0.45 * min(sheet.shape)
-    is_edge = (marks.mean(rim) > 0.5) | ((marks.mean(edges | rim) > 0.75) & (long | faint))
+    on_edges = marks.mean(edges | rim)
+    is_edge = (marks.mean(rim) > 0.5) | (long & (on_edges > 0.5))
     is_fold = faint & (at_rim | (long & level_or_upright))
     outer = ~marks.peak(_inner_mask(sheet.shape))
-    weak = (faint & (extents < 0.1 * side)) | (level_or_upright & (faint | (outer & long)))
+    is_scrap = (extents < 0.1 * side) & (faint | (on_edges > 0.6) | (level_or_upright & (peaks < 0.8 * pen)))
+    weak = is_scrap | (level_or_upright & (faint | (outer & long)))
     return ~(is_grain | is_edge | is_fold), at_rim | outer, weak
 
 
