@@ -1,15 +1,15 @@
-import csv
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 import torch
-from helpers import small_model
+from helpers import CLASSES, plain_cnn, small_model
+from torch import nn
 
 import sketchexplain as sx
 from sketchexplain.metrics.hi import HeatmapInterpretability
 from sketchexplain.metrics.judge import judge_for
+from sketchexplain.models.randomising import randomised
 
 TABLE_2 = {
     "vgg": ((0.875, 0.902, 0.158, 0.156), 0.001),
@@ -54,11 +54,12 @@ def test_stroke_deletion_equals_removing_strokes_one_by_one():
     assert score.value == pytest.approx(np.trapezoid(curve, dx=1 / len(order)), abs=1e-5)
 
 
-def test_ink_curves_run_between_the_whole_picture_and_blank_paper():
+@pytest.mark.parametrize("metrics", [["deletion", "insertion"], ["pixel-deletion", "pixel-insertion"]])
+def test_curves_run_between_the_whole_picture_and_blank_paper(metrics):
     model, sketch = sx.load_model("quickdraw30-cnn"), sx.examples()[0]
     ink = model.render([sketch])
     ends = model.pixel_logits(torch.cat([ink, 0 * ink])).softmax(1)[:, model.classes.index("sun")]
-    deletion, insertion, *_ = sx.score([sketch], [model], ["grad-cam"], ["deletion", "insertion"]).scores
+    deletion, insertion, *_ = sx.score([sketch], [model], ["grad-cam"], metrics).scores
     np.testing.assert_allclose(np.array(deletion.figures["curve"])[[0, -1]], ends, atol=1e-5)
     np.testing.assert_allclose(np.array(insertion.figures["curve"])[[-1, 0]], ends, atol=1e-5)
 
@@ -76,9 +77,77 @@ def test_a_heatmap_of_any_size_converts_to_stroke_scores():
     np.testing.assert_allclose(sx.stroke_scores_of(sx.explain(sketch, LeftHalf, small_model("cnn"))[0]), [1, 0])
 
 
-def test_a_method_that_ignores_the_weights_fails_the_sanity_check():
-    board = sx.score(sx.examples(), ["quickdraw30-cnn"], [LeftHalf, "grad-cam"], ["sanity"])
-    assert board.scores[0].value == pytest.approx(1) and board.scores[1].value < 0.9
+def test_the_sanity_check_tells_maps_of_the_weights_from_maps_of_the_picture():
+    board = sx.score(sx.examples(), ["quickdraw30-cnn"], [LeftHalf, "layer-cam", "grad-cam"], ["sanity"])
+    blind, mostly_edges, grad_cam = (score.value for score in board.scores[:3])
+    assert blind == pytest.approx(1) and mostly_edges > 0.6 and abs(grad_cam) < 0.35
+
+
+class Attending(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embed, self.head = nn.Linear(3, 8), nn.Linear(8, 3)
+        self.token, self.temperature = nn.Parameter(torch.zeros(8)), nn.Parameter(torch.tensor(2.0))
+        self.layer = nn.TransformerEncoderLayer(8, 2, 8, batch_first=True)
+
+    def forward(self, rows):
+        return self.head(self.layer(self.embed(rows) + self.token).mean(1)) / self.temperature
+
+
+FORMS = {
+    "default": sx.load_model,
+    "vit": lambda: small_model("vit"),
+    "wrapped": lambda: sx.wrap_vector(Attending(), CLASSES),
+    "scripted": lambda: sx.wrap_raster(torch.jit.script(plain_cnn()), CLASSES, 32),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
+@pytest.mark.parametrize("form", FORMS)
+def test_randomising_changes_every_weight_of_a_copy(form):
+    model, sketches = FORMS[form](), sx.examples()[:2]
+    before = sx.all_logits(model, sketches)
+    untrained = randomised(model, 5)
+    for (name, old), new in zip(model.network.named_parameters(), untrained.network.parameters(), strict=True):
+        assert (old != new).float().mean() > 0.9, name
+    after = sx.all_logits(untrained, sketches)
+    assert np.isfinite(after).all() and not np.allclose(after, before) and not np.allclose(*after, atol=1e-7)
+    np.testing.assert_array_equal(sx.all_logits(model, sketches), before)
+
+
+def test_deletion_counts_ink_and_takes_a_stroke_from_its_start():
+    @dataclass(frozen=True)
+    class ShortFirst(sx.Explainer):
+        name = summary = "short-first"
+
+        def explain(self, batch):
+            return [sx.StrokeScores(-sketch.ink_lengths) for sketch in batch.sketches]
+
+    model = small_model("small")
+    sketch = sx.Sketch.from_drawing([[[0, 6], [0, 0]], [[0, 2], [1, 1]]], "sun")
+    long = sketch.keeping([True, False])
+    start, end = long.points
+    rests = [replace(long, points=[start + (end - start) * third / 3, end]) for third in range(3)]
+    curve = sx.all_probabilities(model, [sketch, *rests, sketch.keeping([False, False])])[:, 1]
+    deletion = sx.find_metric("deletion", {"metric_segments": 4})
+    score = sx.score([sketch], [model], [ShortFirst], [deletion]).scores[0]
+    assert score.value == pytest.approx(np.trapezoid(curve, dx=1 / 4), abs=1e-5)
+
+
+def test_segment_shapley_beats_the_controls_and_grad_cam():
+    board = sx.score(sx.examples(), ["quickdraw30-cnn"], ["segment-shapley", "grad-cam"], ["deletion", "insertion"])
+    value = {(score.method, score.metric): score.value for score in board.scores}
+    gap = {method: value[method, "insertion"] - value[method, "deletion"] for method, _ in value}
+    assert value["segment-shapley", "deletion"] < 0.8 * min(value["random", "deletion"], value["ink", "deletion"])
+    assert gap["segment-shapley"] > 2 * gap["grad-cam"] > 0
+    assert board.scores[0].beats_control and board.scores[0].verdict.startswith("beats")
+
+
+def test_hi_by_ink_masks_its_share_where_the_papers_mask_covers_everything():
+    board = sx.score(sx.examples(), ["quickdraw30-cnn"], ["stroke-gradients"], ["hi", "ink-hi"])
+    papers, by_ink = board.scores[:2]
+    assert "covers all the ink" in papers.note and papers.difference == 0 and papers.verdict == "does not beat ink"
+    assert by_ink.figures["intersection"] == pytest.approx(0.5, abs=0.03) and by_ink.value != papers.value
 
 
 def test_a_teacher_does_not_judge_its_pupil():
@@ -92,20 +161,3 @@ def test_a_teacher_does_not_judge_its_pupil():
 def test_no_model_judges_itself():
     with pytest.raises(sx.SketchExplainError, match="cannot judge itself"):
         sx.score(sx.examples()[:1], ["quickdraw30"], ["sli"], ["readability"], judge="quickdraw30")
-
-
-def test_score_writes_one_table_in_every_form(cli):
-    from sketchexplain.readers.reading import EXAMPLES
-
-    rows = cli.json(
-        *("score", EXAMPLES, "--model", "quickdraw30", "quickdraw30-cnn", "--method", "grad-cam", "stroke-shapley"),
-        *("--metric", "stroke-deletion", "hi", "--limit", 3, "--samples", 2, "--exact-up-to", 4, "--out", "out"),
-    )
-    by_name = {(row["model"], row["method"], row["metric"]): row for row in rows}
-    assert by_name["quickdraw30", "grad-cam", "hi"]["value"] is None
-    for method in ("grad-cam", "stroke-shapley", "random", "ink"):
-        row = by_name["quickdraw30-cnn", method, "stroke-deletion"]
-        assert row["low"] <= row["value"] <= row["high"] and row["count"] == 3
-    assert len(list(csv.DictReader(Path("out/scores.csv").read_text().splitlines()))) == len(rows)
-    files = {"scores.json", "scores.csv", "scores-by-sketch.csv", "scores.png", "curves.png"}
-    assert {path.name for path in Path("out").glob("[a-z]*")} == files

@@ -12,11 +12,11 @@ import click
 import sketchexplain as sx
 from sketchexplain_cli import console, flags
 
-_LIST_FLAGS = ("--model", "--method", "--metric")
-
 
 class ScoreCommand(flags.WithMethodFlags):
-    """Takes the metrics' options too, and reads `score DATA --method a b` as `--method a --method b`."""
+    """Takes the options of every installed metric too."""
+
+    list_flags = ("--model", "--method", "--metric")
 
     def declarations(self) -> dict[str, Any]:
         declarations = super().declarations()
@@ -25,12 +25,8 @@ class ScoreCommand(flags.WithMethodFlags):
                 declarations[f"metric {metric.name}" if metric.name in declarations else metric.name] = metric
         return declarations
 
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        spelled: list[str] = []
-        for word in args:
-            follows_value = len(spelled) > 2 and spelled[-2] in _LIST_FLAGS and not args[0].startswith("-")
-            spelled += [spelled[-2], word] if follows_value and not word.startswith("-") else [word]
-        return super().parse_args(ctx, spelled)
+    def epilog_text(self) -> str:
+        return f"{super().epilog_text()}\n\nMetrics: {', '.join(sx.installed().entries('metrics'))}."
 
 
 def _stroke_range(ctx: click.Context, parameter: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -46,9 +42,7 @@ def _stroke_range(ctx: click.Context, parameter: click.Parameter, text: str | No
 @flags.data
 @click.option("--model", "models", multiple=True, metavar="M...", help="Default: the bundled ones that suit.")
 @click.option("--method", "methods", multiple=True, required=True, metavar="NAME...", help="The controls are added.")
-@click.option(
-    "--metric", "metrics", multiple=True, required=True, metavar="NAME...", help="See `sketchexplain plugins`."
-)
+@click.option("--metric", "metrics", multiple=True, required=True, metavar="NAME...", help="They are listed below.")
 @click.option("--limit", type=flags.Count(), metavar="N", help="Use a seeded sample of N sketches.")
 @flags.classes
 @click.option("--strokes", metavar="MIN-MAX", callback=_stroke_range, help="Use only sketches of so many strokes.")

@@ -80,7 +80,8 @@ def with_part(explanation: Explanation, kinds: Sequence[type[Part]], model: Clas
     if ready := [attribution for attribution in attributions if isinstance(attribution, tuple(kinds))]:
         return replace(explanation, parts=(*explanation.parts, ready[0]))
     if Heatmap in kinds and isinstance(model, PixelModel):
-        return replace(explanation, parts=(*explanation.parts, Heatmap(_heatmap_of(explanation, model)[0])))
+        heatmap = Heatmap(_heatmap_of(explanation, model)[0].cpu().numpy())
+        return replace(explanation, parts=(*explanation.parts, heatmap))
     sketch = traced(explanation.sketch)
     converted: Part
     if SegmentScores in kinds:

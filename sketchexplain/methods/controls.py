@@ -66,7 +66,7 @@ class InkControl(Control):
         for index, sketch in enumerate(batch.sketches):
             parts: list[Part] = []
             if pictures is not None:
-                parts.append(Heatmap(pictures[index, 0]))
+                parts.append(Heatmap(pictures[index, 0].cpu().numpy()))
             if not sketch.from_image:
                 parts.append(StrokeScores(sketch.ink_lengths, "length"))
             yield parts

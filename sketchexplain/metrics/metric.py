@@ -76,13 +76,13 @@ class Metric:
 
 def metric_options(metric: Metric | type[Metric]) -> list[Option]:
     """The options of a metric. It has none unless it is a dataclass whose fields were all made with `option`."""
-    if dataclasses.is_dataclass(metric) and not all("help" in field.metadata for field in dataclasses.fields(metric)):
-        return []
-    return options_of(metric) if dataclasses.is_dataclass(metric) else []
+    if dataclasses.is_dataclass(metric) and all("help" in field.metadata for field in dataclasses.fields(metric)):
+        return options_of(metric)
+    return []
 
 
 def find_metric(metric: str | Metric | type[Metric], options: Mapping[str, Any] | None = None) -> Metric:
-    """The metric of that name or class, with `options` set and checked, as in `find_metric("ink-hi", {...})`."""
+    """The metric of that name or class, with `options` set and checked, as a dict by name."""
     found = installed().get("metrics", metric) if isinstance(metric, str) else metric
     instance = found() if isinstance(found, type) else found
     return configured(instance, options or {}, instance.name) if options or metric_options(instance) else instance

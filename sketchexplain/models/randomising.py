@@ -22,8 +22,8 @@ def randomised(model: Model, seed: int) -> Model:
     untrained = copy.deepcopy(model)
     with seeded(seed + 1, model.device):
         for module in untrained.network.modules():
-            if hasattr(module, "reset_parameters"):
-                module.reset_parameters()
+            if reset := getattr(module, "reset_parameters", None):
+                reset()
         # That misses attention projections, position embeddings, class tokens, and all of a compiled module.
         for weight, trained in zip(untrained.network.parameters(), model.network.parameters(), strict=True):
             if weight.is_floating_point() and torch.equal(weight, trained):

@@ -36,7 +36,7 @@ class Segments:
         travelled = _travelled(sketch)
         firsts, lasts = _stroke_ends(sketch)
         wanted_length = max(travelled[-1] / count, _INK_OF_A_DOT)
-        spans = []
+        spans: list[tuple[float, float]] = []
         for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True):
             stroke = slice(first, last + 1)
             piece_count = round((travelled[last] - travelled[first]) / wanted_length)
