@@ -40,7 +40,10 @@ class Download:
         if relative.anchor or ".." in relative.parts:
             raise SketchExplainError(f"{name}: a download's file must lie inside its folder")
         path = self.folder.joinpath(*relative.parts)
-        if path.exists() and not content.startswith(path.read_bytes()):
+        earlier = path.read_bytes() if path.exists() else None
+        if earlier is not None and earlier.startswith(content):
+            return
+        if earlier is not None and not content.startswith(earlier):
             raise SketchExplainError(f"{path}: holds other drawings, and is not overwritten; choose another folder")
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomically(path) as scratch:
@@ -51,7 +54,7 @@ class Download:
 class DataSource:
     """A data set for `data download`, as the hook `sketchexplain_data_sources` offers it.
 
-    `fetch(download)` saves the sketches and returns how many of each class the folder now holds. `url` is the data
+    `fetch(download)` saves the sketches and returns the count of each class. `url` is the data
     set's folder on the web, `credit` names its makers and licence, and the first of `formats`, if any, is the default.
     """
 

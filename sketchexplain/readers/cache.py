@@ -32,7 +32,7 @@ _MANIFEST = "manifest.json"
 _BEING_WRITTEN = "being-written"
 _ABANDONED_SECONDS = 24 * 3600
 _BLOCK = 1 << 16
-_MOST_BLOCKS_CHECKED = 128
+_MOST_BLOCKS_CHECKED = 32
 
 
 class Omissions:
