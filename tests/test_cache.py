@@ -91,5 +91,11 @@ def test_it_works_where_mapped_files_can_be_neither_renamed_nor_deleted(monkeypa
     assert len(copies()) == 1
 
 
+def test_a_cache_inside_the_data_is_not_data():
+    read_rightly()
+    errors = []
+    assert len(sx.read_set(".", on_bad=errors.append)) == 2 and len(errors) == 1
+
+
 def test_a_selection_with_no_sketches():
     assert [len(sx.read_set("a.ndjson", ["car"], on_bad=id)) for _ in range(2)] == [0, 0]

@@ -172,6 +172,11 @@ LAYOUTS = {
     "shards": {"sun.ndjson": "sun", "part.ndjson": "-", "part-00001-of-00002.bin": "-", "notes.txt": "-"},
     "numbered drawings": {"sun_01.json": "sun", "sun (2).json": "sun", "car-1.json": "car"},
     "one drawing named like a class": {"good/cat.json": "good", "good/1.json": "good", "bad/dog.json": "bad"},
+    "one file name in every class": {"happy/face.bin": "happy", "sad/face.bin": "sad"},
+    "splits in file names": {"sun_train.bin": "train sun", "sun.test.bin": "test sun", "test_car.bin": "test car"},
+    "classes that end like splits": {"toy_train.bin": "toy_train", "blood_test.bin": "blood_test"},
+    "longer names of splits": {"train_data/sun.bin": "train sun", "val2017/sun.bin": "valid sun"},
+    "one class folder": {"sun/alice.bin": "sun", "sun/bob.bin": "sun"},
     "digits": {"0.bin": "0", "1.bin": "1"},
     "a subdivided class": {"wug/1.json": "wug", "dax/1.json": "dax", "fep/old/1.json": "fep", "fep/new/1.json": "fep"},
 }
@@ -194,6 +199,7 @@ def test_a_layout_is_read_as_its_maker_meant(name, caplog):
 AMBIGUOUS = {
     "could be (dax, wug) or (bob, alice)": ["wug/alice/1.json", "dax/bob/1.json"],
     "could be (alice, bob) or (sun, car)": ["alice/sun.bin", "bob/car.bin"],
+    "could be (new, old) or": ["wug.bin", "dax.bin", "old/wug.bin", "new/dax.bin"],
     "could be a split or a class": ["train/wug.bin", "extra/dax.bin"],
     "could be splits or classes": ["train/1.json", "test/1.json", "sun/1.json"],
     "name the same split": ["val/sun.bin", "valid/sun.bin"],
@@ -207,6 +213,17 @@ def test_an_ambiguous_layout_is_refused_with_the_cause_but_can_still_be_streamed
         write(Path("data", path))
     assert cause in cli.error("data", "info", "data")
     assert len(list(sx.read("data"))) == len(AMBIGUOUS[cause])
+
+
+def test_a_file_read_alone_has_the_label_that_it_has_in_its_data_set():
+    for path, label in {
+        "sun_test.bin": "sun",
+        "train/wug.bin": "wug",
+        "train/1.json": "train",
+        "3/7.json": "3",
+    }.items():
+        write(path)
+        assert next(sx.read(path, classes=["sun", "train", "3", "7"])).label == label
 
 
 def test_split_files_take_their_labels_from_the_records():

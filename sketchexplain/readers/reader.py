@@ -1,5 +1,6 @@
 """What a file format provides."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,11 +13,11 @@ from sketchexplain.sketches.sketchset import SketchSet
 T = TypeVar("T")
 
 SPLITS = ("train", "valid", "test")
-_SPLIT_SPELLINGS = {
-    "train": ("train", "training", "train_set", "training_set"),
-    "valid": ("valid", "val", "validation", "dev", "valid_set", "val_set", "validation_set"),
-    "test": ("test", "testing", "test_set", "testing_set"),
-}
+_SPLIT_NAME = re.compile(
+    r"(?:(?P<train>train|training)|(?P<valid>valid|val|validation|dev)|(?P<test>test|testing))"
+    r"(?:[ _-]?(?:set|data|split|\d{4}))?",
+    re.IGNORECASE,
+)
 
 
 class PendingSketch(NamedTuple):
@@ -60,8 +61,8 @@ class Reader:
 
 def split_named(name: str) -> str | None:
     """The split that a folder, file or archive member of this name stands for, if any."""
-    plain = name.lower().replace("-", "_").replace(" ", "_")
-    return next((split for split, spellings in _SPLIT_SPELLINGS.items() if plain in spellings), None)
+    named = _SPLIT_NAME.fullmatch(name)
+    return named.lastgroup if named else None
 
 
 def attempt(make: Callable[..., T], *arguments: Any) -> T | BadSketch:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -86,7 +87,7 @@ class Sketch:
     @classmethod
     def from_offsets(cls, rows: Any, label: str | None = None, source: str = "sketch") -> Sketch:
         """From sketch-rnn's stroke-3 (`dx, dy, pen up`) or stroke-5 (`dx, dy, down, up, end`) rows."""
-        check_size(0, len(rows) if np.iterable(rows) else 0, source)
+        check_size(0, length_hint(rows), source)
         try:
             rows = np.asarray(rows, float)
         except (TypeError, ValueError):

@@ -13,6 +13,10 @@ _SAYS_NOTHING = re.compile(
     r"|unlabell?ed|img|image|images|scan)([\s_-]*\(?\d+\)?|[\s_-]+of)*|0\d+",
     re.IGNORECASE,
 )
+_SPLIT_AND_REST = [
+    re.compile(r"(?P<rest>.+)[ ._-](?P<split>\w+)"),
+    re.compile(r"(?P<split>[a-zA-Z]+)[ ._-](?P<rest>.+)"),
+]
 
 
 class ClassNames:
@@ -39,9 +43,21 @@ class ClassNames:
         if self.is_known(file.stem):
             return file.stem
         without_number = _SERIAL_NUMBER.sub("", file.stem)
-        if self.is_known(without_number) and not split_named(without_number):
-            return without_number
+        for shorter in (without_number, split_in_name(file.stem)[1]):
+            if self.is_known(shorter) and not split_named(shorter):
+                return shorter
         says_nothing = _SAYS_NOTHING.fullmatch(file.stem) or split_named(without_number)
         if says_nothing or (file.stem.isdigit() and not file.holds_many):
             return None
         return file.stem or None
+
+
+def split_in_name(stem: str) -> tuple[str | None, str]:
+    """The split that is all of a file's name, its last word or its first, and the rest of the name."""
+    if split := split_named(stem):
+        return split, ""
+    for pattern in _SPLIT_AND_REST:
+        words = pattern.fullmatch(stem)
+        if words and (split := split_named(words["split"])):
+            return split, words["rest"]
+    return None, stem

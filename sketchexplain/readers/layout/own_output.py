@@ -7,6 +7,7 @@ from sketchexplain.common.files import RESULTS_MARK
 
 RESULTS = "results of sketchexplain"
 MODEL = "a model"
+CACHE = "sketchexplain's cache"
 
 _WEIGHTS = {"model.safetensors", "checkpoint.safetensors", "pytorch_model.bin"}
 # Release 0.3.0 left no mark. Each of its commands is known by a file that it always wrote, and wrote these beside it.
@@ -21,11 +22,13 @@ _UNMARKED_OUTPUT = {
 
 
 def kind_of_own_folder(names: Collection[str]) -> str | None:
-    """`RESULTS` or `MODEL` if a folder with these entries is wholly ours."""
+    """`RESULTS`, `MODEL` or `CACHE` if a folder with these entries is wholly ours."""
     if RESULTS_MARK in names:
         return RESULTS
     if not _WEIGHTS.isdisjoint(names) and ("config.json" in names or "run.json" in names):
         return MODEL
+    if all(name in names for name in ("points", "pen_up", "offsets", "records")):
+        return CACHE
     return None
 
 

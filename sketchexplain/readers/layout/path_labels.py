@@ -38,7 +38,7 @@ def path_labels(root: Path, files: Sequence[FoundFile], classes: ClassNames) -> 
     outer = _outer_names(root)
     if not levels or any(map(classes.is_asked_for, _shared_folders(files, outer))):
         return _without_class_folders(files, file_names, outer, classes)
-    if classes.are_classes(name for file, name in zip(files, file_names, strict=True) if name and file.holds_many):
+    if _file_names_rival_folders(files, file_names, classes):
         return _ambiguous([levels[0], tuple(file_names)])
     if _most_hold_no_folders(files):
         return _from_folders(levels[:1], files, classes)
@@ -76,6 +76,16 @@ def _are_named_after(
         if name and is_class(name) and (file.holds_many or not name.isdigit())
     ]
     return any(file.holds_many for file in named) or 2 * len(named) > len(files)
+
+
+def _file_names_rival_folders(
+    files: Sequence[FoundFile], file_names: Sequence[str | None], classes: ClassNames
+) -> bool:
+    """Whether files of many drawings are named like classes, or like such files that lie outside the folders."""
+    named = [(file, name) for file, name in zip(files, file_names, strict=True) if name and file.holds_many]
+    inside = {name for file, name in named if file.folders}
+    outside = {name for file, name in named if not file.folders}
+    return bool(inside & outside) or (len(inside) > 1 and classes.are_classes(inside))
 
 
 def _most_hold_no_folders(files: Sequence[FoundFile]) -> bool:
@@ -135,28 +145,38 @@ def _without_class_folders(
     files: Sequence[FoundFile], file_names: Sequence[str | None], outer: Sequence[str], classes: ClassNames
 ) -> PathLabels:
     """Files named after their classes, or the files of one class in a folder named after it."""
+    if len(files) > 1 and _are_named_after(classes.is_asked_for, files, file_names):
+        outer = []  # the folder around several classes is none of them
     has_collections = any(file.holds_many for file in files)
-    if _are_named_after(classes.is_asked_for, files, file_names) and len(files) > 1:
-        outer = []
-
-    def label_of(file: FoundFile, name: str | None) -> str | None:
-        around = [*reversed(file.folders), *outer]
-        is_serial = name is None or name.isdigit()
-        if is_serial:
-            in_order = [*around, name]
-        else:
-            in_order = [*reversed(file.folders), name, *(each for each in outer if not split_named(each))]
-        for candidate in filter(None, in_order):
-            if classes.is_asked_for(candidate):
-                return candidate
-        if file.folders and not file.holds_many:
-            return file.folders[-1]
-        if is_serial and around and classes.is_known(around[0]):
-            return around[0]
-        if file.stem.isdigit() and not file.holds_many:
-            return around[0] if around and not file.split and not has_collections else None
-        is_stray_picture = file.reader.reads_images and not file.holds_many and has_collections
-        return None if name is None or (is_stray_picture and not classes.is_known(name)) else name
-
-    labels = [label_of(file, name) for file, name in zip(files, file_names, strict=True)]
+    labels = [
+        _name_asked_for(file, name, outer, classes) or _likeliest_name(file, name, outer, classes, has_collections)
+        for file, name in zip(files, file_names, strict=True)
+    ]
     return PathLabels(labels, "file names" if labels == list(file_names) else "folder and file names")
+
+
+def _name_asked_for(file: FoundFile, name: str | None, outer: Sequence[str], classes: ClassNames) -> str | None:
+    """In `3/7.png` the file's name is a serial number, even if 7 is a class too."""
+    if name is None or name.isdigit():
+        in_order = [*reversed(file.folders), *outer, name]
+    else:
+        in_order = [*reversed(file.folders), name, *(each for each in outer if not split_named(each))]
+    return next((each for each in in_order if each and classes.is_asked_for(each)), None)
+
+
+def _likeliest_name(
+    file: FoundFile, name: str | None, outer: Sequence[str], classes: ClassNames, has_collections: bool
+) -> str | None:
+    """`name` is the class in the file's name. `has_collections` says whether any file holds many drawings."""
+    if file.folders and not file.holds_many:
+        return file.folders[-1]
+    if name and classes.is_known(name):
+        return name
+    is_serial = name is None or name.isdigit()
+    folder = next(iter([*reversed(file.folders), *outer]), None)
+    if folder and classes.is_known(folder) and (is_serial or file.folders):
+        return folder
+    if file.stem.isdigit() and not file.holds_many:  # a class's folder, read by itself
+        return None if file.split or has_collections else folder
+    is_stray_picture = file.reader.reads_images and not file.holds_many and has_collections
+    return None if is_stray_picture else name

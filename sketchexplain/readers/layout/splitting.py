@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sketchexplain.common.errors import SketchExplainError
-from sketchexplain.readers.layout.class_names import ClassNames
+from sketchexplain.readers.layout.class_names import ClassNames, split_in_name
 from sketchexplain.readers.layout.walking import FoundFile
 from sketchexplain.readers.reader import split_named
 
@@ -76,12 +76,9 @@ def _search(folder: _Folder, classes: ClassNames, found: Splitting, is_top: bool
             found.in_splits += [replace(file, split="train") for file in others]
         else:
             found.beside_splits += others
-    elif _has_split_files(folder, classes):
-        for file in folder.loose:
-            if split := split_named(file.stem):
-                found.in_splits.append(replace(file, stem="", split=split))
-            else:
-                found.beside_splits.append(file)
+    elif split_files := _split_files(folder, classes):
+        found.in_splits += split_files.values()
+        found.beside_splits += [file for file in folder.loose if file.path not in split_files]
         found.beside_splits += [file for files in folder.subfolders.values() for file in files]
     else:
         found.elsewhere += folder.loose
@@ -118,7 +115,8 @@ def _train_is_a_split(folder: _Folder, name: str, classes: ClassNames) -> bool:
     beside = [file for other, files in folder.subfolders.items() if other != name for file in files]
     if classes.are_classes(folder.names(classes)):
         return False
-    if all(len(file.folders) == folder.depth + 1 and not file.holds_many for file in inside):
+    holds_drawings = all(len(file.folders) == folder.depth + 1 and not file.holds_many for file in inside)
+    if holds_drawings and (beside or folder.loose or not all(map(classes.in_file_name, inside))):
         return False
     if max(len(file.folders) for file in inside) > max((len(file.folders) for file in beside), default=0):
         return True
@@ -130,7 +128,20 @@ def _train_is_a_split(folder: _Folder, name: str, classes: ClassNames) -> bool:
     )
 
 
-def _has_split_files(folder: _Folder, classes: ClassNames) -> bool:
-    """As `train.csv` and `test.csv`. Alone, or among other classes, `train.bin` is QuickDraw's class."""
-    named = {split_named(file.stem) for file in folder.loose if file.holds_many or file.reader.has_labels} - {None}
-    return len(named) > 1 and not classes.are_classes(folder.names(classes))
+def _split_files(folder: _Folder, classes: ClassNames) -> dict[Path, FoundFile]:
+    """As `train.csv` and `test.csv`, or `sun_train.bin` and `sun_test.bin`.
+
+    Alone, or among other classes, `train.bin` is QuickDraw's class.
+    """
+    split_files, others = {}, []
+    for file in folder.loose:
+        split, rest = split_in_name(file.stem)
+        if split and (file.holds_many or file.reader.has_labels):
+            split_files[file.path] = replace(file, split=split, stem=rest)
+        else:
+            others.append(file)
+    files = split_files.values()
+    has_pair = len({(file.stem, file.split) for file in files}) > len({file.stem for file in files})
+    if not has_pair or classes.are_classes(replace(folder, loose=others).names(classes)):
+        return {}
+    return split_files
