@@ -23,15 +23,28 @@ class PathLabels:
     problem: str | None = None
 
 
+@dataclass(frozen=True, order=True)
+class _Evidence:
+    """That a level of folders holds the classes. The first count weighs most."""
+
+    names_asked_for: int
+    names_known: int
+    files_in_known: int
+
+
+_NO_EVIDENCE = _Evidence(0, 0, 0)
+
+
 def path_labels(root: Path, files: Sequence[FoundFile], classes: ClassNames) -> PathLabels:
     """`root` is the folder that holds the `files`. Only a level of folders whose names differ can hold the classes."""
     levels = [level for level in _levels(files) if len(_names(level)) > 1]
     file_names = [classes.in_file_name(file) for file in files]
 
-    with_classes = [level for level in levels if _evidence(level, classes) > (0, 0, 0)]
-    if with_classes:
-        strongest = max(_evidence(level, classes) for level in with_classes)
-        return _from_folders([each for each in with_classes if _evidence(each, classes) == strongest], files, classes)
+    evidence = [_evidence(level, classes) for level in levels]
+    strongest = max(evidence, default=_NO_EVIDENCE)
+    if strongest > _NO_EVIDENCE:
+        best = [level for level, its in zip(levels, evidence, strict=True) if its == strongest]
+        return _from_folders(best, files, classes)
     if levels and _are_named_after(classes.is_asked_for, files, file_names):
         return PathLabels(file_names, "file names")
 
@@ -57,13 +70,13 @@ def _names(level: Level) -> list[str]:
     return [name for name in dict.fromkeys(level) if name is not None]
 
 
-def _evidence(level: Level, classes: ClassNames) -> tuple[int, int, int]:
-    """How many of a level's names were asked for, how many are known, and how many files lie in those."""
+def _evidence(level: Level, classes: ClassNames) -> _Evidence:
     names = _names(level)
-    if not any(map(classes.is_asked_for, names)) and not classes.are_classes(names):
-        return 0, 0, 0
+    asked_for = sum(map(classes.is_asked_for, names))
+    if not asked_for and not classes.are_classes(names):
+        return _NO_EVIDENCE
     known = set(filter(classes.is_known, names))
-    return sum(map(classes.is_asked_for, names)), len(known), sum(name in known for name in level)
+    return _Evidence(asked_for, len(known), sum(name in known for name in level))
 
 
 def _are_named_after(

@@ -63,19 +63,9 @@ def find_splits(root: Path, files: Sequence[FoundFile], classes: ClassNames) -> 
 
 
 def _search(folder: _Folder, classes: ClassNames, found: Splitting, is_top: bool) -> None:
-    splits = _split_folders(folder, classes, is_top)
-    if splits:
-        others = [file for name, files in folder.subfolders.items() if name not in splits for file in files]
-        others += folder.loose
-        for name, split in splits.items():
-            for file in folder.subfolders[name]:
-                folders = file.folders[: folder.depth] + file.folders[folder.depth + 1 :]
-                found.in_splits.append(replace(file, folders=folders, split=split))
-        has_other_data = any(file.holds_many or len(file.folders) > folder.depth for file in others)
-        if "train" not in splits.values() and has_other_data:
-            found.in_splits += [replace(file, split="train") for file in others]
-        else:
-            found.beside_splits += others
+    """`is_top` holds for the root and for a folder that only wraps the data. Below, one split alone does not count."""
+    if splits := _split_folders(folder, classes, is_top):
+        _assign_split_folders(folder, splits, found)
     elif split_files := _split_files(folder, classes):
         found.in_splits += split_files.values()
         found.beside_splits += [file for file in folder.loose if file.path not in split_files]
@@ -84,6 +74,20 @@ def _search(folder: _Folder, classes: ClassNames, found: Splitting, is_top: bool
         found.elsewhere += folder.loose
         for name in folder.subfolders:
             _search(folder.child(name), classes, found, is_top and len(folder.subfolders) == 1)
+
+
+def _assign_split_folders(folder: _Folder, splits: dict[str, str], found: Splitting) -> None:
+    for name, split in splits.items():
+        for file in folder.subfolders[name]:
+            folders = file.folders[: folder.depth] + file.folders[folder.depth + 1 :]
+            found.in_splits.append(replace(file, folders=folders, split=split))
+    others = [file for name, files in folder.subfolders.items() if name not in splits for file in files]
+    has_other_data = bool(others) or any(file.holds_many for file in folder.loose)
+    others += folder.loose
+    if has_other_data and "train" not in splits.values():  # what was not set aside for testing is for training
+        found.in_splits += [replace(file, split="train") for file in others]
+    else:
+        found.beside_splits += others
 
 
 def _split_folders(folder: _Folder, classes: ClassNames, is_top: bool) -> dict[str, str]:
@@ -95,11 +99,13 @@ def _split_folders(folder: _Folder, classes: ClassNames, is_top: bool) -> dict[s
         return {}
     if len(set(splits.values())) < len(splits):
         raise AmbiguousSplits(f"{folder.path}: two of {', '.join(splits)} name the same split; join or rename them")
+    if len(splits) == 1 and not is_top:
+        return {}
     if any(folder.child(name).holds_classes(classes) for name in splits):
-        return splits if is_top or len(splits) > 1 else {}
+        return splits
     if [name.lower() for name in splits] == ["train"]:
-        return splits if is_top and _train_is_a_split(folder, next(iter(splits)), classes) else {}
-    if all(map(classes.is_asked_for, splits)) or (len(splits) == 1 and not is_top):
+        return splits if _train_is_a_split(folder, next(iter(splits)), classes) else {}
+    if all(map(classes.is_asked_for, splits)):
         return {}
     if "train" in splits.values() and classes.are_classes(folder.subfolders):
         raise AmbiguousSplits(
@@ -118,7 +124,7 @@ def _train_is_a_split(folder: _Folder, name: str, classes: ClassNames) -> bool:
     holds_drawings = all(len(file.folders) == folder.depth + 1 and not file.holds_many for file in inside)
     if holds_drawings and (beside or folder.loose or not all(map(classes.in_file_name, inside))):
         return False
-    if max(len(file.folders) for file in inside) > max((len(file.folders) for file in beside), default=0):
+    if _depth(inside) > _depth(beside):  # it has a level more than a class would
         return True
     if classes.is_asked_for(name):
         return False
@@ -126,6 +132,10 @@ def _train_is_a_split(folder: _Folder, name: str, classes: ClassNames) -> bool:
         f"{folder.path}: the folder {name} could be a split or a class; name the classes with --classes, "
         "or move the folders beside it away"
     )
+
+
+def _depth(files: Sequence[FoundFile]) -> int:
+    return max((len(file.folders) for file in files), default=0)
 
 
 def _split_files(folder: _Folder, classes: ClassNames) -> dict[Path, FoundFile]:
