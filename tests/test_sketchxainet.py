@@ -1,4 +1,5 @@
 import json
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -87,8 +88,13 @@ def test_the_written_out_gradient_is_autograds(name, counts):
     locations = torch.tensor(sketches.locations)
     locations[1:2] = 3
     results = []
-    for function in (model.layout_function, model.frozen_layout_function):
-        logits = function(sketches)(locations.requires_grad_())
+    for weights_learn in (True, False):
+        copy = deepcopy(model)
+        copy.network.requires_grad_(weights_learn)
+        calls = []
+        with sx.watching([copy.network.blocks[0]], lambda *_, calls=calls: calls.append(1)):
+            logits = copy.layout_function(sketches)(locations.requires_grad_())
+        assert bool(calls) == (weights_learn or (name == "padded" and len(counts) == 3))
         results.append((logits, *torch.autograd.grad(logits.square().sum(), locations)))
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
 

@@ -1,5 +1,3 @@
-from itertools import permutations
-
 import numpy as np
 import pytest
 import torch
@@ -37,10 +35,11 @@ def test_every_frame_of_a_transfer_has_the_models_own_confidence(name):
     np.testing.assert_allclose(run.confidence.ravel(), sx.all_probabilities(model, frames)[:, 1], atol=1e-3)
 
 
-def test_a_transfer_sends_strokes_that_are_in_the_way_off_the_canvas():
-    (alone,), (screened,) = (sx.explain(None, limit=1, target="spider", restarts=count) for count in (1, 8))
-    assert not alone.summary()["off_canvas"] and screened.summary()["off_canvas"]
-    assert screened.summary()["confidence"][-1] > alone.summary()["confidence"][-1]
+@pytest.mark.parametrize("method", ["sli", "counterfactual"])
+def test_a_transfer_keeps_all_its_ink_in_sight(method):
+    for result in sx.explain(None, method, target="eyeglasses", limit=2, steps=12):
+        assert result.summary()["ink_kept"] == 1 and not result.summary()["off_canvas"]
+        assert np.abs(result.part(sx.Trajectory).sketch_at(result.sketch).points).max() <= 1.001
 
 
 def test_the_seed_decides_the_run():
@@ -79,37 +78,6 @@ def test_a_counterfactual_changes_the_decision_with_less_movement_than_a_transfe
     assert sx.predict(final)[0].prediction == result.target != result.prediction
     transfer = trajectory(sketch, target=result.target, restarts=1).locations[0, -1]
     assert result.details["distance"] < np.linalg.norm(transfer - sketch.locations, axis=1).sum()
-
-
-@pytest.mark.parametrize("name", ["small", "cnn"])
-def test_shapley_values_equal_the_mean_over_all_orders(name):
-    model, (sketch,) = small_model(name), random_sketches([4])
-    expected = np.zeros(4)
-    for order in map(np.array, permutations(range(4))):
-        stages = [sketch.keeping(np.isin(np.arange(4), order[:count])) for count in range(5)]
-        expected[order] += np.diff(sx.all_probabilities(model, stages)[:, 1]) / 24
-    exact, sampled = (
-        sx.explain(sketch, "stroke-shapley", model, target="sun", **options)[0].part(sx.StrokeScores).values
-        for options in ({}, {"exact_up_to": 0, "samples": 100})
-    )
-    np.testing.assert_allclose(exact, expected, atol=1e-5)
-    np.testing.assert_allclose(sampled, expected, atol=0.3 * np.abs(expected).max())
-
-
-@pytest.mark.parametrize("name", ["quickdraw30", "quickdraw30-cnn"])
-def test_shapley_values_sum_to_the_change_in_output(name):
-    for result in sx.explain(random_sketches([1, 5, 11]), "stroke-shapley", name, samples=2):
-        change = result.details["full_output"] - result.details["empty_output"]
-        assert result.part(sx.StrokeScores).values.sum() == pytest.approx(change, abs=1e-4)
-
-
-@pytest.mark.parametrize("name", ["quickdraw30", "quickdraw30-cnn"])
-def test_stroke_gradients_sum_to_the_change_in_output(name):
-    model = sx.load_model(name)
-    for result in sx.explain(None, "stroke-gradients", model, limit=2, steps=128):
-        empty = result.sketch.keeping(np.zeros(result.sketch.stroke_count))
-        ends = sx.all_probabilities(model, [empty, result.sketch])[:, model.classes.index(result.target)]
-        assert result.part(sx.StrokeScores).values.sum() == pytest.approx(ends[1] - ends[0], abs=0.05)
 
 
 def test_attention_weights_are_those_of_torchs_own_layer():

@@ -1,45 +1,61 @@
-"""Stroke location inversion (Qu et al., 2023): move strokes until the model sees the target class."""
+"""Stroke location inversion."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, Literal
+from typing import Literal, Self
 
 import numpy as np
 
 import sketchexplain as sx
-from sketchexplain_plugins.screening import screened_starts
+from sketchexplain_plugins.inversion import Finding, Inversion, trajectory_of, watched_classes
 
-START_SPREAD = 0.1
 # How far apart restarts put a stroke when its consistency has fallen to 1/e.
 _CONSISTENCY_SCALE = 0.25
+_ONE_STROKE = "The sketch has one stroke, so there is no layout to find."
+_IGNORES_LAYOUT = (
+    "The model ignores this sketch's layout: its score hardly changed wherever the strokes were put, "
+    "so their places here mean nothing."
+)
 
 
 @dataclass(frozen=True)
-class StrokeLocationInversion(sx.Explainer):
+class StrokeLocationInversion(Inversion):
+    """Moves the strokes, keeping their shapes, until the model sees the target class. It suits any model.
+
+    From Qu et al. (2023), "SketchXAI: a first look at explainability for human sketches", equation 1. With shapes s,
+    locations l and target y, the paper descends on l* = argmin_l CrossEntropy(f(s, l), y), as `optimizer="paper"`
+    does. By default we raise z_y - T log mean exp(z_other / T) for the logits z = f(s, l), which goes on rising after
+    the model is sure, and choose among many starts by the same score.
+
+        (result,) = sx.explain(sx.examples()[0], "sli", target="spider")
+        spider = result.part(sx.Trajectory).sketch_at(result.sketch)
+    """
+
     name = "sli"
     summary = "Move the strokes, keeping their shapes, until the model sees the target class."
-    needs = (sx.LayoutModel,)
-    needs_strokes = True
 
-    task: Literal["recovery", "transfer"] | None = sx.option(
-        None, "recovery scatters the strokes first; transfer, the default with --target, starts from the drawing."
-    )
     init: Literal["random", "centre", "drawn"] | None = sx.option(
         None, "Where strokes start: random for recovery and drawn for transfer, unless set."
     )
-    steps: int = sx.option(100, "Steps of gradient descent.", minimum=1, maximum=10_000)
-    restarts: int | None = sx.option(
-        None, "Starts to try; the most confident is shown. 3 unless set, or 1 with the paper's optimizer.",
-        minimum=1, maximum=256,
+    steps: int | None = sx.option(
+        None, "Steps of each run. Unless set, 15 to 48, to suit the model; 100 for paper and lookahead.",
+        minimum=1, maximum=10_000,
     )  # fmt: skip
+    restarts: int | None = sx.option(
+        None, "Runs to follow to the end; the best is shown. 3 unless set, or 1 for paper.", minimum=1, maximum=256
+    )
     optimizer: Literal["adam", "paper", "lookahead"] = sx.option("adam", "paper is the authors' exact procedure.")
-    rate: float | None = sx.option(None, "First step size: 0.1 for adam, else 10, unless set.", minimum=0, maximum=1000)
+    rate: float | None = sx.option(
+        None, "First step size: 0.12 for adam, else 10, unless set.", minimum=0, maximum=1000
+    )
+    pen: Literal["varied", "as-drawn"] | None = sx.option(
+        None, "varied also asks the model about other stroke orders and directions; the default for sequence models."
+    )
 
-    def resolved(self, target_given: bool) -> StrokeLocationInversion:
-        task = self.task or ("transfer" if target_given else "recovery")
+    def resolved(self, target_given: bool) -> Self:
+        task = super().resolved(target_given).task
         if task == "recovery" and self.init == "drawn":
             raise sx.SketchExplainError("recovery may not see the drawn locations; use --init random or centre")
         return replace(
@@ -49,73 +65,36 @@ class StrokeLocationInversion(sx.Explainer):
             restarts=self.restarts or (1 if self.optimizer == "paper" else 3),
         )
 
-    def default_targets(self, source_classes: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-        return sx.best_other_class(probabilities, source_classes) if self.task == "transfer" else source_classes
-
-    def explain(self, batch: sx.Batch) -> Iterator[list[Any]]:
-        restarts, count = self.restarts or 1, len(batch.sketches)
-        starts = self._starts(batch, restarts)
-        copies = np.repeat(np.arange(count), restarts)
-        sketches, watched = batch.sketches[copies], np.column_stack([batch.targets, batch.source_classes])[copies]
-        optimizer = sx.OPTIMIZERS[self.optimizer]
-        runs = sx.invert_locations(
-            batch.model,
-            sketches,
-            np.concatenate([start.reshape(-1, 2) for start in starts]),
-            watched,
-            self.steps,
-            optimizer if self.rate is None else partial(optimizer, rate=self.rate),
+    def explain(self, batch: sx.Batch[sx.Classifier]) -> Iterator[Finding]:
+        search = sx.LayoutSearch(
+            init=self.init or "random",
+            restarts=self.restarts or 1,
+            steps=self.steps,
+            optimizer=self.optimizer,
+            rate=self.rate,
+            vary_pen=None if self.pen is None else self.pen == "varied",
+            seed=batch.seed,
         )
-        if self.init != "random" and restarts > 1:
-            later = np.flatnonzero(np.arange(len(runs)) % restarts)
-            origins = [starts[index][0] for index in copies[later]]
-            _lead_in(batch.model, sketches[later], watched[later], [runs[place] for place in later], origins)
-        for index in range(count):
-            yield _finding(runs[index * restarts : (index + 1) * restarts])
-
-    def _starts(self, batch: sx.Batch, restarts: int) -> list[np.ndarray]:
-        """For each sketch, [restarts, strokes, 2]. The first is as asked; the others differ, or all would end alike."""
-        if self.init == "drawn":
-            others = screened_starts(batch, np.arange(len(batch.sketches)), restarts - 1)
-            return [np.stack([sketch.locations, *own]) for sketch, own in zip(batch.sketches, others, strict=True)]
-        everyone = []
-        for index, count in enumerate(batch.sketches.stroke_counts):
-            everyone.append(START_SPREAD * batch.rng(index).standard_normal((restarts, count, 2)))
-            if self.init == "centre":
-                everyone[-1][0] = 0
-        return everyone
+        return map(_finding, sx.search_layouts(batch.model, batch.sketches, watched_classes(batch), search))
 
 
-def _lead_in(
-    model: sx.LayoutModel,
-    sketches: sx.SketchSet,
-    watched: np.ndarray,
-    runs: list[sx.Descent],
-    origins: list[np.ndarray],
-) -> None:
-    """Makes each run set out from its origin and join its own path within a tenth of the steps, scored as shown."""
-    lead = max(1, len(runs[0].locations) // 10)
-    for run, origin in zip(runs, origins, strict=True):
-        run.locations[:lead] += np.linspace(1, 0, lead, endpoint=False)[:, None, None] * (origin - run.locations[0])
-        run.locations[0] = origin
-    layouts = np.concatenate([run.locations[:lead] for run in runs], axis=1)
-    for run, scores in zip(runs, sx.layout_scores(model, sketches, layouts, watched), strict=True):
-        run.log_probabilities[:lead] = scores
-
-
-def _finding(runs: list[sx.Descent]) -> list[Any]:
-    runs = sorted(runs, key=lambda run: -run.log_probabilities[-1, 0])
-    locations = np.stack([run.locations for run in runs])
-    confidence, source_confidence = np.exp([run.log_probabilities for run in runs]).transpose(2, 0, 1)
-    trajectory = sx.Trajectory(locations, confidence, source_confidence)
-    finding = [trajectory, *trajectory.verdict()]
-    if len(runs) > 1:
+def _finding(found: sx.FoundLayouts) -> Finding:
+    locations = np.stack([run.locations for run in found.runs])
+    trajectory = trajectory_of(locations, np.stack([run.log_probabilities for run in found.runs]))
+    has_one_stroke = locations.shape[2] == 1
+    ignores_layout = found.is_flat and not has_one_stroke
+    finding = [trajectory, *trajectory.verdict(), {"steps": trajectory.steps, "ignores_layout": ignores_layout}]
+    if has_one_stroke:
+        finding.append(_ONE_STROKE)
+    if ignores_layout:
+        finding.append(_IGNORES_LAYOUT)
+    if len(found.runs) > 1:
         finding.append(sx.StrokeScores(_consistency(locations[:, -1]), "consistency over restarts"))
     return finding
 
 
 def _consistency(ends: np.ndarray) -> np.ndarray:
-    """1 for a stroke that every restart puts in one place, falling to 0 as its places spread."""
+    """[strokes], from `ends` [runs, strokes, 2]: 1 if every run puts it in one place, and less as its places spread."""
     spread = np.sqrt(ends.var(axis=0, ddof=1).sum(axis=1))
     return np.exp(-spread / _CONSISTENCY_SCALE)
 

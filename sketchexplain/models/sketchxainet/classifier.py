@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from sketchexplain.common import ragged
 from sketchexplain.common.device import evaluating
+from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.models.acceptance import accepted_set
 from sketchexplain.models.architecture import Architecture, TrainableModel
-from sketchexplain.models.protocols import ModelInfo
+from sketchexplain.models.protocols import Classifier, ModelInfo
 from sketchexplain.models.sketchxainet.frozen_encoder import FEW_TOKENS, FrozenEncoder
 from sketchexplain.models.sketchxainet.layout_loss import layout_loss
 from sketchexplain.models.sketchxainet.network import SketchXAINet, StrokePlan, VectorSettings
@@ -22,13 +24,17 @@ from sketchexplain.sketches.sketch import Sketch
 from sketchexplain.sketches.sketchset import SketchSet
 
 # Token values per layer in one batch: enough to fill the vector units, few enough to keep memory small.
-_BATCH_VALUES = {"cpu": 600_000, "cuda": 8_000_000}
+_CPU_BATCH_VALUES = 600_000
+_GPU_BATCH_VALUES = 8_000_000
 
 
 class VectorClassifier(TrainableModel):
+    """SketchXAINet (Qu et al., 2023), with every ability that a model of strokes can declare."""
+
     network: SketchXAINet
     settings: VectorSettings
     losses = ("layout", "plain")
+    reads_strokes = True
 
     def __init__(self, classes: Sequence[str], settings: VectorSettings) -> None:
         info = ModelInfo("sketchxainet", max_strokes=settings.max_strokes)
@@ -51,11 +57,28 @@ class VectorClassifier(TrainableModel):
         shapes, plan = self.network.encode_shapes(batch), self.network.plan(batch.stroke_counts)
         return functional.cross_entropy(self.network(shapes, self.tensor(batch.locations), plan), labels)
 
+    def loss_with_teacher(self, teacher: Classifier) -> Callable[[SketchSet, Tensor, np.random.Generator], Tensor]:
+        """The layout-aware loss of a batch and its labels, with `teacher` to label the rearranged copies."""
+        return partial(layout_loss, self.network, teacher=Teacher(teacher, self.classes))
+
+    def weights_from_imagenet(self, network: nn.Module) -> dict[str, Tensor]:
+        """Our state dict, with the encoder and [CLS] of a timm ViT in place of our own."""
+        theirs = network.state_dict()
+        if "cls_token" not in theirs or len(list(network.get_submodule("blocks").children())) != self.settings.depth:
+            raise SketchExplainError(f"not a ViT of {self.settings.depth} layers, as {self.architecture} is")
+        encoder = {
+            name.replace(".attn.", ".").replace(".mlp.", "."): value
+            for name, value in theirs.items()
+            if name.startswith(("blocks.", "norm."))
+        }
+        return self.network.state_dict() | encoder | {"cls": theirs["cls_token"][0]}
+
     def batch_capacity(self, sketches: Sequence[Sketch]) -> np.ndarray:
         return self._capacity(SketchSet.of(sketches).stroke_counts)
 
     def _capacity(self, stroke_counts: np.ndarray) -> np.ndarray:
-        return self.network.sequence_lengths(stroke_counts) * self.settings.width / _BATCH_VALUES[self.device.type]
+        room = _CPU_BATCH_VALUES if self.device.type == "cpu" else _GPU_BATCH_VALUES
+        return self.network.sequence_lengths(stroke_counts) * self.settings.width / room
 
     @torch.no_grad()
     def shape_embeddings(self, sketches: Sequence[Sketch]) -> Tensor:
@@ -68,13 +91,13 @@ class VectorClassifier(TrainableModel):
         return self.shape_embeddings(batch), self.tensor(batch.locations), plan
 
     def layout_function(self, sketches: Sequence[Sketch]) -> Callable[[Tensor], Tensor]:
-        shapes, _, plan = self._encoded(sketches)
-        return lambda locations: self._run(shapes, locations, plan)
-
-    def frozen_layout_function(self, sketches: Sequence[Sketch]) -> Callable[[Tensor], Tensor]:
-        """A quicker `layout_function` that gives first derivatives only, and none for the weights."""
-        shapes, _, plan = self._encoded(sketches)
-        encoder = FrozenEncoder(self.network.blocks, plan.packing) if len(plan.packing.rows) <= FEW_TOKENS else None
+        batch = accepted_set(self, sketches)
+        distinct, rows = _without_repeats(batch)
+        shapes = self.shape_embeddings(distinct)[self.tensor(rows)]
+        plan = self.network.plan(batch.stroke_counts, batch.in_sight_bounds)
+        encoder = None
+        if len(plan.packing.rows) <= FEW_TOKENS and not any(each.requires_grad for each in self.network.parameters()):
+            encoder = FrozenEncoder(self.network.blocks, plan.packing)
         return lambda locations: self._run(shapes, locations, plan, encoder=encoder)
 
     def shape_function(self, sketches: Sequence[Sketch]) -> Callable[[Tensor], Tensor]:
@@ -109,6 +132,21 @@ class VectorClassifier(TrainableModel):
 
     def order_embeddings(self) -> Tensor | None:
         return self.network.order.weight.detach() if self.network.order else None
+
+
+def _without_repeats(batch: SketchSet) -> tuple[SketchSet, np.ndarray]:
+    """The sketches that differ from the one before, and for each stroke of `batch`, its place among their strokes.
+
+    A search runs many copies of each sketch, whose shapes need encoding only once.
+    """
+    counts = batch.point_counts
+    owners = ragged.owners(counts)
+    before = np.arange(len(owners)) - counts[owners]  # the same point of the sketch before, if that is as long
+    differs = (batch.points != batch.points[before]).any(1) | (batch.pen_up != batch.pen_up[before])
+    is_new = (np.diff(counts, prepend=-1) != 0) | (np.bincount(owners[differs], minlength=len(batch)) > 0)
+    distinct = batch[is_new]
+    first_strokes = ragged.offsets_of(distinct.stroke_counts)[np.cumsum(is_new) - 1]
+    return distinct, ragged.ranges(first_strokes, batch.stroke_counts)
 
 
 ARCHITECTURES = [

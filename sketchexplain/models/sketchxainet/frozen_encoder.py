@@ -1,12 +1,15 @@
-"""The encoder for a few tokens and fixed weights, with its gradient written out. Tests hold it equal to autograd's.
+"""The transformer for a few tokens and fixed weights, with its gradient written out. Tests hold it equal to autograd's.
 
-One sketch's inversion waits on bookkeeping and on reading the weights, not on arithmetic. So this takes few
-operations, and each product is a batch of slices, by head or by hidden unit, which threads can read side by side.
+Moving one sketch's strokes takes many small steps. Each waits on autograd's bookkeeping and on reading the weights, not
+on arithmetic. So this takes few operations, and cuts each matrix product into slices, which threads read side by side.
+
+Every layer here has a `forward`, which returns its output and whatever its `backward` needs, and a `backward`, which
+takes the gradient of the output to that of the input.
 """
 
 import math
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,91 +19,114 @@ from torch.nn import functional
 from sketchexplain.models.sketchxainet.packing import Packing, own_sequence_mask
 from sketchexplain.models.sketchxainet.transformer import Block, Probe
 
-FEW_TOKENS = 100
-# A step's output, and the function that takes the output's gradient to the input's.
-Step = tuple[Tensor, Callable[[Tensor], Tensor]]
-_gelu_backward = torch.ops.aten.gelu_backward.default
-_norm_backward = torch.ops.aten.native_layer_norm_backward.default
-_softmax_backward = torch.ops.aten._softmax_backward_data.default
+FEW_TOKENS = 100  # above this, the arithmetic takes the time and autograd is as quick
+_MLP_SLICES = 4
 
 
 class FrozenEncoder:
+    """Stands in for a network's `blocks` on one batch. It gives first derivatives only, and none for the weights."""
+
     def __init__(self, blocks: Iterable[Any], packing: Packing) -> None:
-        self.blocks = [_FrozenBlock(block) for block in blocks]
+        self.branches = [branch for block in blocks for branch in (_Attention(block), _Mlp(block))]
         leads = torch.zeros_like(packing.rows).index_fill_(0, packing.leading_rows, 1)
         self.own_sequence = own_sequence_mask(leads.cumsum(0))
 
-    def __call__(self, x: Tensor, packing: Packing, probe: Probe) -> Tensor:
-        bias = self.own_sequence if probe.key_bias is None else self.own_sequence + probe.key_bias
-        return _Encode.apply(x, self.blocks, bias).index_select(0, packing.leading_rows)
+    def __call__(self, tokens: Tensor, packing: Packing, probe: Probe) -> Tensor:
+        """From all `tokens` [rows, width] to each sequence's [CLS]. They attend as one sequence, under a mask."""
+        mask = self.own_sequence if probe.key_bias is None else self.own_sequence + probe.key_bias
+        return _Encode.apply(tokens, self.branches, mask).index_select(0, packing.leading_rows)
 
 
 class _Encode(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, blocks: list["_FrozenBlock"], bias: Tensor) -> Tensor:
-        ctx.backs = []
+    def forward(context: Any, tokens: Tensor, branches: list["_Branch"], mask: Tensor) -> Tensor:
+        context.passes = []
         with torch.inference_mode():
-            for block in blocks:
-                x, attention_back = block.attention(x, bias)
-                x, mlp_back = block.mlp(x)
-                ctx.backs += [attention_back, mlp_back]
-        return x.clone()
+            for branch in branches:
+                tokens, saved = branch.forward(tokens, mask)
+                context.passes.append((branch, saved))
+        return tokens.clone()  # a tensor made in inference mode cannot join a graph
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         with torch.inference_mode():
-            for back in reversed(ctx.backs):
-                gradient = back(gradient)
+            for branch, saved in reversed(context.passes):
+                gradient = branch.backward(gradient, saved)
         return gradient.clone(), None, None
 
 
+class _Saved(NamedTuple):
+    tokens: Tensor
+    mean: Tensor
+    inverse_deviation: Tensor
+    of_middle: tuple[Tensor, ...]
+
+
 class _Branch:
-    """A residual branch's ends: a norm and a layer into [slices, tokens, size], and a layer back out of slices."""
+    """`tokens + last(middle(first(norm(tokens))))`. The middle works on [slices, tokens, slice_width]."""
 
-    def __init__(self, norm: nn.LayerNorm, into: nn.Linear, out: nn.Linear, size: int) -> None:
-        self.shape, self.affine, self.epsilon = norm.normalized_shape, (norm.weight, norm.bias), norm.eps
-        self.into_back, self.out_back = into.weight.unflatten(0, (-1, size)), out.weight.T.unflatten(0, (-1, size)).mT
-        self.into, self.out = self.into_back.mT, self.out_back.mT
-        self.into_bias, self.out_bias = into.bias.view(-1, 1, size), out.bias
-        self.into_slices, self.out_slices = len(self.into), len(self.out)
+    def __init__(self, norm: nn.LayerNorm, first: nn.Linear, last: nn.Linear, slice_width: int) -> None:
+        self.width, self.gain, self.shift, self.epsilon = norm.normalized_shape, norm.weight, norm.bias, norm.eps
+        # Both are [slices, slice_width, width]: `first` is cut by its outputs, and `last` by its inputs.
+        self.first = first.weight.unflatten(0, (-1, slice_width))
+        self.last = last.weight.T.unflatten(0, (-1, slice_width))
+        self.first_transposed, self.last_transposed = self.first.mT, self.last.mT
+        self.first_bias, self.last_bias = first.bias.view(-1, 1, slice_width), last.bias
 
-    def around(self, x: Tensor, middle: Callable[[Tensor], Step]) -> Step:
-        normed, *moments = torch.native_layer_norm(x, self.shape, *self.affine, self.epsilon)
-        sliced, middle_back = middle(self.into_bias.baddbmm(normed.expand(self.into_slices, -1, -1), self.into))
+    def forward(self, tokens: Tensor, mask: Tensor) -> tuple[Tensor, _Saved]:
+        normed, mean, inverse = torch.native_layer_norm(tokens, self.width, self.gain, self.shift, self.epsilon)
+        slices = self.first_bias.baddbmm(normed.expand(self.first.shape[0], -1, -1), self.first_transposed)
+        slices, of_middle = self.middle_forward(slices, mask)
+        output = slices.bmm(self.last).sum(0).add_(self.last_bias).add_(tokens)
+        return output, _Saved(tokens, mean, inverse, of_middle)
 
-        def back(gradient: Tensor) -> Tensor:
-            inner = middle_back(gradient.expand(self.out_slices, -1, -1).bmm(self.out_back)).bmm(self.into_back).sum(0)
-            return _norm_backward(inner, x, self.shape, *moments, *self.affine, (True, False, False))[0].add_(gradient)
+    def backward(self, gradient: Tensor, saved: _Saved) -> Tensor:
+        of_slices = gradient.expand(self.last.shape[0], -1, -1).bmm(self.last_transposed)
+        of_normed = self.middle_backward(of_slices, saved.of_middle).bmm(self.first).sum(0)
+        input_only = (True, False, False)
+        of_tokens, _, _ = torch.ops.aten.native_layer_norm_backward.default(
+            of_normed, saved.tokens, self.width, saved.mean, saved.inverse_deviation, self.gain, self.shift, input_only
+        )
+        return of_tokens.add_(gradient)
 
-        return sliced.bmm(self.out).sum(0).add_(self.out_bias).add_(x), back
+    def middle_forward(self, slices: Tensor, mask: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
+        raise NotImplementedError
+
+    def middle_backward(self, gradient: Tensor, saved: tuple[Tensor, ...]) -> Tensor:
+        raise NotImplementedError
 
 
-class _FrozenBlock:
+class _Attention(_Branch):
+    """A slice is one head's queries, keys or values."""
+
+    def __init__(self, block: Block) -> None:
+        head_width = block.proj.in_features // block.heads
+        super().__init__(block.norm1, block.qkv, block.proj, head_width)
+        self.scale = head_width**-0.5
+
+    def middle_forward(self, slices: Tensor, mask: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
+        query, key, value = slices.chunk(3)
+        weights = mask.baddbmm(query, key.mT, alpha=self.scale).softmax(-1)
+        return weights.bmm(value), (query, key, value, weights)
+
+    def middle_backward(self, gradient: Tensor, saved: tuple[Tensor, ...]) -> Tensor:
+        query, key, value, weights = saved
+        weighted = gradient.bmm(value.mT).mul_(weights)
+        of_scores = weighted.addcmul_(weights, weighted.sum(-1, keepdim=True), value=-1).mul_(self.scale)
+        return torch.cat([of_scores.bmm(key), of_scores.mT.bmm(query), weights.mT.bmm(gradient)])
+
+
+class _Mlp(_Branch):
+    """A slice is a share of the hidden units."""
+
     def __init__(self, block: Block) -> None:
         hidden = block.fc1.out_features
-        self.heads = _Branch(block.norm1, block.qkv, block.proj, block.proj.in_features // block.heads)
-        self.units = _Branch(block.norm2, block.fc1, block.fc2, hidden // math.gcd(hidden, 4))
+        super().__init__(block.norm2, block.fc1, block.fc2, hidden // math.gcd(hidden, _MLP_SLICES))
 
-    def attention(self, x: Tensor, bias: Tensor) -> Step:
-        return self.heads.around(x, lambda qkv: _attend(qkv, bias))
+    def middle_forward(self, slices: Tensor, mask: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
+        transposed = slices.mT  # a contiguous tensor would go to oneDNN, whose set-up takes longer than the work
+        return functional.gelu(transposed).mT, (transposed,)
 
-    def mlp(self, x: Tensor) -> Step:
-        return self.units.around(x, _gelu)
-
-
-def _gelu(x: Tensor) -> Step:
-    turned = x.mT  # a contiguous tensor would go to oneDNN, whose set-up takes longer than the work
-    return functional.gelu(turned).mT, lambda gradient: _gelu_backward(gradient.mT, turned).mT
-
-
-def _attend(qkv: Tensor, bias: Tensor) -> Step:
-    query, key, value = qkv.chunk(3)
-    scale = qkv.shape[2] ** -0.5
-    weights = bias.baddbmm(query, key.mT, alpha=scale).softmax(-1)
-
-    def back(gradient: Tensor) -> Tensor:
-        scores = _softmax_backward(gradient.bmm(value.mT), weights, -1, weights.dtype).mul_(scale)
-        return torch.cat([scores.bmm(key), scores.mT.bmm(query), weights.mT.bmm(gradient)])
-
-    return weights.bmm(value), back
+    def middle_backward(self, gradient: Tensor, saved: tuple[Tensor, ...]) -> Tensor:
+        return torch.ops.aten.gelu_backward.default(gradient.mT, *saved).mT

@@ -11,9 +11,15 @@ MANY_ROWS = 256
 ROW_MULTIPLE = 32
 
 
+def has_quick_convolutions() -> bool:
+    """Whether torch has oneDNN's kernels for x86. Without them, as on Apple Silicon, a convolution is far slower."""
+    has_onednn = torch.backends.mkldnn.is_available() and bool(torch.backends.mkldnn.enabled)
+    return has_onednn and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """`functional.linear` for [rows, features]."""
-    if len(x) < MANY_ROWS or not x.is_cpu or torch.is_autocast_enabled("cpu"):
+    if len(x) < MANY_ROWS or not x.is_cpu or torch.is_autocast_enabled("cpu") or not has_quick_convolutions():
         return functional.linear(x, weight, bias)
     frozen = not any(each is not None and each.requires_grad for each in (weight, bias))
     return _Frozen.apply(x, weight, bias) if frozen and x.requires_grad else _as_convolution(x, weight, bias)

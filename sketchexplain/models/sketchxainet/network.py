@@ -125,7 +125,7 @@ class SketchXAINet(nn.Module):
         packing = Packing.of(np.where(place == 0, 0, rows), lengths, self.cls.device, bins)
         in_sight = None
         if self.settings.canvas_only and self.location and in_sight_bounds is not None:
-            in_sight = self.cls.new_tensor(in_sight_bounds)
+            in_sight = self.cls.new_tensor(in_sight_bounds.astype(np.float32))
         return StrokePlan(torch.as_tensor(ragged.ranges(0, stroke_counts), device=self.cls.device), packing, in_sight)
 
     def tokens(self, shapes: Tensor, locations: Tensor, order: Tensor) -> Tensor:

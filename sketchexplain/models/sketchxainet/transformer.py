@@ -30,6 +30,19 @@ class Probe:
     key_bias: Tensor | None = None  # per packed row, added to every score for that key
     weights: list[Tensor] | None = None  # gains [runs, heads, length, length] for each layer and group
 
+    @property
+    def is_used(self) -> bool:
+        return self.key_bias is not None or self.weights is not None
+
+
+def _attention_weights(query: Tensor, key: Tensor, bias: Tensor | None) -> Tensor:
+    """Attention written out, for probes. The fused kernels give no weights, and on CUDA they fail on a key bias.
+
+    They refuse a slice that is not aligned in memory, and crash if only the bias needs a gradient (pytorch#148476).
+    """
+    scores = query @ key.mT * query.shape[-1] ** -0.5
+    return (scores if bias is None else scores + bias).softmax(-1)
+
 
 class Block(nn.Module):
     def __init__(self, width: int, heads: int, hidden: int, dropout: float, epsilon: float) -> None:
@@ -61,12 +74,15 @@ class Block(nn.Module):
                 bias = None if bias is None else bias.view(group.count, 1, 1, group.length)
                 if group.mask is not None:
                     bias = group.mask if bias is None else group.mask + bias
-                if probe.weights is not None:
-                    scores = query @ key.mT * query.shape[-1] ** -0.5
-                    probe.weights.append((scores if bias is None else scores + bias).softmax(-1))
-                if last and group.mask is None:
-                    query = query[:, :, :1]
-                mixed = functional.scaled_dot_product_attention(query, key, value, bias)
+                leader_only = last and group.mask is None
+                if probe.is_used:
+                    weights = _attention_weights(query, key, bias)
+                    if probe.weights is not None:
+                        probe.weights.append(weights)
+                    mixed = (weights[:, :, :1] if leader_only else weights) @ value
+                else:
+                    query = query[:, :, :1] if leader_only else query
+                    mixed = functional.scaled_dot_product_attention(query, key, value, bias)
                 outputs.append(mixed.transpose(1, 2).reshape(-1, self.proj.in_features))
         if last and packing.binned:
             outputs[0] = outputs[0].index_select(0, packing.leading_rows[: packing.binned])
