@@ -5,6 +5,7 @@ from .analysis.analyzing import analyze as analyze
 from .analysis.gallery import gallery_explainer as gallery_explainer
 from .analysis.gallery import mistake_gallery as mistake_gallery
 from .analysis.job import AnalysisJob as AnalysisJob
+from .common.device import evaluating as evaluating
 from .common.device import seeded as seeded
 from .common.device import using_device as using_device
 from .common.distributed import is_main as is_main

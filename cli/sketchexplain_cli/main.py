@@ -12,7 +12,7 @@ import click
 import sketchexplain as sx
 from sketchexplain_cli import console
 
-COMMANDS = ("explain", "predict", "train", "evaluate", "score", "analyze", "figure", "data", "plugins", "serve")
+COMMANDS = ("explain", "predict", "read", "train", "evaluate", "score", "analyze", "figure", "data", "plugins", "serve")
 
 
 class Commands(click.Group):

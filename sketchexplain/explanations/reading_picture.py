@@ -1,10 +1,13 @@
 """A picture of what was read from a file, beside the file itself."""
 
+import math
+import os
+import re
 from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageOps
 
-from sketchexplain.common.errors import BadSketch
 from sketchexplain.common.files import PathLike
 from sketchexplain.drawing.panels import INK, PAPER, Panel, sheet
 from sketchexplain.readers.pictures.opening import MAX_BYTES, open_picture, working_copy
@@ -35,14 +38,26 @@ def _opened(original: Image.Image | bytes | PathLike) -> Image.Image | None:
     if isinstance(original, Image.Image):
         return working_copy(original)
     try:
-        if isinstance(original, bytes):
-            return open_picture(original, "the original")
-        if Path(original).suffix.lower() not in (".png", ".jpg", ".jpeg"):
-            return None
-        with Path(original).open("rb") as file:
-            return open_picture(file.read(MAX_BYTES + 1), str(original))
-    except (OSError, BadSketch):
+        return open_picture(original, "the original") if isinstance(original, bytes) else _in_file(os.fspath(original))
+    except (OSError, ValueError, IndexError):  # the file has gone or changed since it was read
         return None
+
+
+def _in_file(source: str) -> Image.Image | None:
+    if numbered := re.fullmatch(r"(.*\.npy):(\d+)", source, re.IGNORECASE):
+        bitmap = np.load(numbered[1], mmap_mode="r")[int(numbered[2]) - 1].astype(float)
+        bitmap = np.interp(bitmap, [bitmap.min(), bitmap.max()], [0, 255]).astype(np.uint8)
+        return Image.fromarray(bitmap.reshape(math.isqrt(bitmap.size), -1))
+    suffix = Path(source).suffix.lower()
+    if suffix not in (".png", ".jpg", ".jpeg", ".svg"):
+        return None
+    with Path(source).open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    if suffix == ".svg":
+        from sketchexplain.readers.svg.document import svg_picture
+
+        return svg_picture(data, source)
+    return open_picture(data, source)
 
 
 def _squared(picture: Image.Image) -> Image.Image:

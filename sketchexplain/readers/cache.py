@@ -24,7 +24,7 @@ from sketchexplain.readers.sketch_file import SketchFile
 from sketchexplain.sketches.sketchset import RECORD, NameTables, SketchSet
 
 # Raise this whenever a reader's output changes.
-VERSION = 3
+VERSION = 4
 SMALLEST_CACHED_BYTES = 2 << 20
 _ARRAYS: dict[str, Any] = {"points": (np.float32, 2), "pen_up": np.bool_, "offsets": np.int64, "records": RECORD}
 _NAMES = "names.json"

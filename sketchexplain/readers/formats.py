@@ -5,7 +5,7 @@ from sketchexplain.readers.pictures.image import read_image
 from sketchexplain.readers.quickdraw_binary import read_binary
 from sketchexplain.readers.reader import Reader
 from sketchexplain.readers.sketch_rnn import archive_splits, read_archive
-from sketchexplain.readers.svg import read_svg
+from sketchexplain.readers.svg.reader import read_svg
 from sketchexplain.readers.text.csv_files import read_csv
 from sketchexplain.readers.text.json_files import read_json, read_ndjson
 
