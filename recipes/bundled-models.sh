@@ -13,8 +13,8 @@ stage() {
 
 bundle() {
     stage "$@"
-    python -c 'import sys, sketchexplain as sx; sx.save_model(sx.load_model(sys.argv[1]), sys.argv[2], half=True)' \
-        "$out/$1" "$bundled/$1"
+    python -c 'import sys, sketchexplain as sx
+sx.save_model(sx.load_model(sys.argv[1]), sys.argv[2], half=True, overwrite=True)' "$out/$1" "$bundled/$1"
 }
 
 small="--arch sketchxainet-small"
@@ -31,7 +31,7 @@ bundle quickdraw30-bagnet --arch bagnet33 --width 8 --depth 1 --image-size 72 --
 
 # The last steps go without augmentation, so the models end on strokes in the order that people draw them.
 small="$small --batch-size 256"
-taught="$small --teacher quickdraw30-bagnet"
+taught="$small --teacher bundled:quickdraw30-bagnet"
 stage quickdraw30-main $small --init "$trunk" --epochs 5 --learning-rate 3e-3
 stage quickdraw30-taught $taught --init "$out/quickdraw30-main" --epochs 4 --learning-rate 2.5e-3 --seed 3
 stage quickdraw30-settled $taught --init "$out/quickdraw30-taught" --epochs 1 --learning-rate 1.2e-3 --seed 5

@@ -58,11 +58,13 @@ from .explanations.reading_picture import reading_picture as reading_picture
 from .explanations.restarts import with_restart as with_restart
 from .hooks import hookimpl as hookimpl
 from .inference.answer_tally import AnswerTally as AnswerTally
+from .inference.evaluating import evaluate as evaluate
+from .inference.evaluating import evaluate_together as evaluate_together
 from .inference.evaluation import Evaluation as Evaluation
-from .inference.evaluation import evaluate as evaluate
 from .inference.held_out import HeldOut as HeldOut
 from .inference.held_out import held_out as held_out
 from .inference.predicting import Prediction as Prediction
+from .inference.predicting import Predictions as Predictions
 from .inference.predicting import predict as predict
 from .inference.predicting import predict_each as predict_each
 from .methods.controls import Control as Control
@@ -100,6 +102,8 @@ from .metrics.scoring import score as score
 from .models.acceptance import acceptable as acceptable
 from .models.acceptance import with_strokes as with_strokes
 from .models.architecture import Architecture as Architecture
+from .models.architecture import ImageNetHeir as ImageNetHeir
+from .models.architecture import Pupil as Pupil
 from .models.architecture import TrainableModel as TrainableModel
 from .models.architecture import build_model as build_model
 from .models.batching import all_logits as all_logits
@@ -110,6 +114,7 @@ from .models.feature_maps import spread_cells as spread_cells
 from .models.loading import bundled_models as bundled_models
 from .models.loading import default_model as default_model
 from .models.loading import load_model as load_model
+from .models.loading import run_script as run_script
 from .models.protocols import BagOfPatchesModel as BagOfPatchesModel
 from .models.protocols import BatchingModel as BatchingModel
 from .models.protocols import Classifier as Classifier
@@ -129,6 +134,7 @@ from .models.raster.classifier import Colours as Colours
 from .models.raster.classifier import ConvClassifier as ConvClassifier
 from .models.raster.classifier import RasterClassifier as RasterClassifier
 from .models.raster.classifier import RasterSettings as RasterSettings
+from .models.seen import Seen as Seen
 from .models.store import CheckpointFormat as CheckpointFormat
 from .models.store import read_weights as read_weights
 from .models.store import save_model as save_model

@@ -1,4 +1,6 @@
 import json
+import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,12 +11,10 @@ import torch
 from helpers import ARCHITECTURES, CLASSES, random_sketches, same_drawing, small_model
 
 import sketchexplain as sx
-from sketchexplain.common.errors import refuse
-from sketchexplain.training import fit
+from sketchexplain.training import memory
 from sketchexplain.training.augment import distorted, redrawn
 from sketchexplain.training.optimizers import Muon
 from sketchexplain.training.plan import TrainingPlan
-from sketchexplain.training.splits import folds, read_splits, with_held_out
 from sketchexplain.training.step import Stepper
 
 TINY = {"width": 16, "depth": 1, "heads": 2, "batch_size": 16, "quiet": True}
@@ -30,9 +30,9 @@ def test_a_trained_model_tells_the_classes_apart(name, shapes, cli):
     architecture, settings = ARCHITECTURES[name]
     flags = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
     cli("train", shapes, "--arch", architecture, "--out", "m", "--epochs", 6, "--batch-size", 8, *flags)
-    result = cli.attempt("evaluate", shapes, "--model", "m", "--json", "--out", "e")
-    figures = json.loads(result.stdout)
-    assert figures["accuracy"] > 0.9 and figures["count"] == 123 and "was trained on" in result.stderr
+    (figures,) = cli.json("evaluate", shapes, "--model", "m", "--out", "e")
+    assert figures["accuracy"] == sx.load_model("m").info.training["test_accuracy"] > 0.9
+    assert (figures["count"], figures["left_out"]) == (12, 111)
     assert Path("m/learning-curve.png").exists() and Path("e/confusion.png").exists()
 
 
@@ -47,21 +47,27 @@ def test_every_architecture_trains_saves_and_loads(name, shapes):
     ("architecture", "settings"),
     [("sketchxainet-small", TINY | {"dropout": 0.1}), ("cnn-small", {"width": 8, "image_size": 16, "batch_size": 16})],
 )
-def test_a_killed_run_resumes_to_the_same_weights(architecture, settings, shapes, monkeypatch):
+def test_a_run_stopped_by_ctrl_c_resumes_to_the_same_weights(architecture, settings, shapes, monkeypatch, caplog):
     def train(out, **more):
         return sx.train(shapes, architecture, out, epochs=2, **settings, **more)
 
     whole, step = train("whole"), Stepper.__call__
 
-    def dying(self, number, *arguments):
-        if number == 9:
-            raise KeyboardInterrupt
+    def interrupted(self, number, *arguments):
+        assert number >= first
+        if number == 8:
+            signal.raise_signal(signal.SIGINT)
         return step(self, number, *arguments)
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(fit, "CHECKPOINT_SECONDS", 0)
-        patch.setattr(Stepper, "__call__", dying)
+    monkeypatch.setattr(Stepper, "__call__", interrupted)
+    first = 0
+    with pytest.raises(KeyboardInterrupt):
         train("killed")
+    first = 9
+    with pytest.raises(sx.SketchExplainError, match=r"did not finish.*best-so-far"):
+        sx.load_model("killed")
+    sx.load_model("killed/best-so-far")
+    assert "run that did not finish" in caplog.text
     with pytest.raises(sx.SketchExplainError, match="add --resume"):
         train("killed")
     with pytest.raises(sx.SketchExplainError, match="began with other seed"):
@@ -91,17 +97,17 @@ def test_a_pupil_sees_parts_of_sketches_as_its_teacher_does(shapes):
     parts = [each.moved_to(rng.normal(0, 0.3, each.locations.shape)) for each in parts]
     seen = sx.all_probabilities(teacher, parts)[:, [teacher.classes.index(name) for name in CLASSES]]
 
-    def disagreement(**options):
+    def disagreement(teacher):
         with sx.seeded(0):
             pupil = sx.build_model("sketchxainet-small", CLASSES, {"width": 32, "depth": 1, "heads": 2})
-        stepper = Stepper(pupil, TrainingPlan(learning_rate=0.02, augment=False, **options), 150)
+        stepper = Stepper(pupil, TrainingPlan(learning_rate=0.02, augment=False), 150, teacher)
         rng = np.random.default_rng(0)
         for step in range(150):
             batch = sketches[rng.choice(len(sketches), 24)]
             stepper(step, batch, batch.class_numbers(CLASSES))
         return np.abs(sx.all_probabilities(pupil, parts) - seen).sum(1).mean()
 
-    assert disagreement(teacher="teacher") < 0.9 * disagreement()
+    assert disagreement(teacher) < 0.9 * disagreement(None)
 
 
 @pytest.mark.parametrize(
@@ -169,7 +175,6 @@ def test_a_vits_encoder_starts_sketchxainet(monkeypatch):
     import timm
 
     from sketchexplain.training import initial
-    from sketchexplain.training.plan import TrainingPlan
 
     vit = timm.create_model("vit_tiny_patch16_224", depth=2)
     monkeypatch.setattr(initial, "create_network", lambda *_, **__: vit)
@@ -187,13 +192,90 @@ def test_cross_validation_and_early_stopping(shapes):
     assert len(model.info.training["fold_test_accuracies"]) == 2 and len(model.info.training["history"]) == 3
 
 
-def test_no_drawing_or_copy_of_it_is_in_two_splits(shapes):
-    for file in shapes.iterdir():
-        Path(file.name).write_text(file.read_text() * 2)
-    splits = with_held_out(read_splits(Path(), None, None, refuse), "test", 0)
-    for fold in [with_held_out(splits, "valid", 0), *folds(splits, 3, 0)]:
-        parts = [set(part.fingerprints()) for part in (fold.pool[fold.rows], fold.valid, fold.test)]
-        assert sum(map(len, parts)) == len(set.union(*parts)) == 123 and all(parts)
+def test_resuming_refuses_other_labels_another_test_set_and_a_strangers_folder(shapes):
+    lines = {file.name: file.read_text().splitlines(keepends=True) for file in shapes.iterdir()}
+
+    def write(split, part, names=None):
+        Path("d", split).mkdir(parents=True, exist_ok=True)
+        for name, other in zip(sorted(lines), names or sorted(lines), strict=True):
+            Path("d", split, name).write_text("".join(lines[other][part]))
+
+    def train(out):
+        return sx.train("d", "sketchxainet-small", out, max_steps=1, resume=True, **TINY)
+
+    for split, part in {"train": slice(20), "valid": slice(20, 25), "test": slice(25, 30)}.items():
+        write(split, part)
+    train("m")
+    written = Path("m/config.json").stat().st_mtime_ns
+    train("m")
+    assert Path("m/config.json").stat().st_mtime_ns == written
+    write("test", slice(25, 31))
+    with pytest.raises(sx.SketchExplainError, match="other test sketches"):
+        train("m")
+    write("train", slice(20), sorted(lines, reverse=True))
+    with pytest.raises(sx.SketchExplainError, match="other training sketches or labels"):
+        train("m")
+
+    Path("theirs").mkdir()
+    for name in ("run.json", "config.json"):
+        Path("theirs", name).write_text("{}")
+    with pytest.raises(sx.SketchExplainError, match="from another command"):
+        train("theirs")
+    assert Path("theirs/config.json").read_text() == "{}"
+
+
+def test_a_last_step_that_diverges_leaves_no_model(shapes, monkeypatch):
+    def ruinous(self, *_):
+        self.weights[-1].data.fill_(float("nan"))
+        return 1.0
+
+    monkeypatch.setattr(Stepper, "__call__", ruinous)
+    with pytest.raises(sx.SketchExplainError, match="diverged"):
+        sx.train(shapes, "sketchxainet-small", "m", max_steps=1, **TINY)
+    assert not list(Path("m").rglob("*.safetensors"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--learning-rate", "1e9", "--epochs", 2], "diverged"),
+        (["--rotations", 10**30], "at most"),
+        (["--folds", 10**9], "folds need"),
+        (["--set", "resume=true"], "not a setting"),
+        (["--set", "width=8"], "given twice"),
+        (["--classes", "ring,sun,Ring"], "repeat: 'ring', 'Ring'"),
+        (["--loss", "layout"], "--loss plain only"),
+    ],
+)
+def test_unworkable_options_are_refused(flags, cause, shapes, cli):
+    small = ["--arch", "cnn-small", "--width", 4, "--image-size", 16, "--batch-size", 16]
+    assert cause in cli.error("train", shapes, *small, "--out", "m", *flags)
+    assert not Path("m/config.json").exists()
+
+
+def test_a_run_too_large_for_the_memory_is_refused_before_anything_is_written(shapes, monkeypatch):
+    monkeypatch.setattr(memory, "memory_of", lambda device: 20e6)
+    with pytest.raises(sx.SketchExplainError, match="lower --batch-size"):
+        sx.train(shapes, "cnn-small", "m", width=8, batch_size=96)
+    assert not Path("m").exists()
+    sx.train(shapes, "cnn-small", "m", width=8, batch_size=4, max_steps=1, quiet=True)
+
+
+def test_more_processes_than_a_batch_can_feed_are_refused(shapes, monkeypatch):
+    from sketchexplain.common import distributed
+
+    monkeypatch.setattr(distributed, "size", lambda: 9)
+    monkeypatch.setattr(distributed, "connect", lambda: None)
+    monkeypatch.setattr(distributed, "gathered", lambda value: [value])
+    with pytest.raises(sx.SketchExplainError, match="16 sketches is too small for 9 processes"):
+        sx.train(shapes, "sketchxainet-small", "m", **TINY)
+
+
+def test_held_out_folders_are_never_trained_on(shapes):
+    Path("d").mkdir()
+    shutil.copytree(shapes, "d/test")
+    with pytest.raises(sx.SketchExplainError, match="no train split"):
+        sx.train("d", "sketchxainet-small", "m", **TINY)
 
 
 def test_redrawing_keeps_the_ink_and_distortion_keeps_the_canvas():
@@ -215,7 +297,7 @@ for arguments in json.loads(sys.argv[1]):
 def test_two_processes_give_what_one_does(shapes, cli):
     train = ["train", shapes, "--arch", "sketchxainet-small", "--width", 16, "--depth", 1, "--batch-size", 16]
     jobs = [
-        ["evaluate", shapes, "--model", "m"],
+        ["evaluate", shapes, "--model", "m", "--include-seen"],
         ["score", shapes, "--model", "m", "--method", "attention", "--metric", "stroke-deletion", "--limit", 11],
         ["analyze", "transfer-map", shapes, "--model", "m", "--per-class", 2, "--steps", 2],
     ]
@@ -226,5 +308,8 @@ def test_two_processes_give_what_one_does(shapes, cli):
     done = subprocess.run([*launcher, *arguments], capture_output=True, text=True, timeout=240)
     assert done.returncode == 0, done.stderr
     shared = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
-    assert shared == [row for job in jobs for row in cli.json(*job)]
+    alone = [row for job in jobs for row in cli.json(*job)]
+    for rows in (shared, alone):  # a probability's last digit depends on the batch
+        rows[0]["mistakes"] = {mistake["source"] for mistake in rows[0]["mistakes"]}
+    assert shared == alone
     assert shared[0]["count"] == 123 and shared[0]["accuracy"] > 0.9

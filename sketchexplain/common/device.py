@@ -1,14 +1,20 @@
 """Choosing hardware and precision."""
 
+import math
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import torch
 from torch import nn
 
 from sketchexplain.common.errors import SketchExplainError
+
+# A small network's step is many tiny operations, and starting each on Apple's GPU costs more than it saves.
+_FEWEST_WEIGHTS_FOR_MPS = 5_000_000
+_CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 # One choice for the whole process, so that a web server's threads obey it too.
 _chosen: torch.device | None = None
@@ -48,11 +54,31 @@ def _named_device(name: str) -> torch.device:
     raise SketchExplainError(f"unknown device {name!r}; choose auto, cpu, cuda, cuda:N or mps")
 
 
-def best_device() -> torch.device:
-    """The device that `using_device` chose, else a CUDA GPU if there is one, else the CPU."""
+def best_device(network: nn.Module | None = None) -> torch.device:
+    """The device that `using_device` chose, else a CUDA GPU, else Apple's GPU for a large `network`, else the CPU."""
     if _chosen is not None:
         return _chosen
-    return _named_device("cuda" if torch.cuda.is_available() else "cpu")
+    if torch.cuda.is_available():
+        return _named_device("cuda")
+    is_large = network is not None and sum(weight.numel() for weight in network.parameters()) >= _FEWEST_WEIGHTS_FOR_MPS
+    # Several processes cannot share gradients on Apple's GPU.
+    is_alone = os.environ.get("WORLD_SIZE", "1") == "1"
+    return torch.device("mps" if is_large and is_alone and torch.backends.mps.is_available() else "cpu")
+
+
+def memory_of(device: torch.device) -> float:
+    """The most bytes that a process can hold on the device, or infinity where the system does not say."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_properties(device).total_memory
+    if device.type == "mps":
+        return torch.mps.recommended_max_memory()
+    limits = [math.inf]
+    if hasattr(os, "sysconf"):
+        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            limits.append(int(path.read_text()))
+    return min(limits)
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

@@ -2,7 +2,6 @@
 
 import atexit
 import os
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +18,7 @@ def size() -> int:
 
 
 def is_main() -> bool:
+    """Whether this process prints and writes: the only one, or the first of a `torchrun`."""
     return rank() == 0
 
 
@@ -46,7 +46,11 @@ def gathered(value: T) -> list[T]:
     return values
 
 
-def shared_rows(count: int, compute: Callable[[slice], np.ndarray]) -> np.ndarray:
-    """`compute(slice(0, count))`, each process doing one part. Nothing is padded, so nothing counts twice."""
-    mine = slice(count * rank() // size(), count * (rank() + 1) // size())
-    return np.concatenate(gathered(compute(mine)))
+def own_share(rows: np.ndarray) -> np.ndarray:
+    """This process's part of the rows. Nothing is padded, so nothing counts twice."""
+    return rows[len(rows) * rank() // size() : len(rows) * (rank() + 1) // size()]
+
+
+def joined_shares(share: np.ndarray) -> np.ndarray:
+    """Every process's results for its `own_share`, in the rows' order."""
+    return np.concatenate(gathered(share)) if size() > 1 else share

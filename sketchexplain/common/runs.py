@@ -20,8 +20,12 @@ def claim_run(folder: Path, run: dict[str, Any]) -> None:
             earlier = json.loads(path.read_bytes())
         except ValueError:
             raise SketchExplainError(f"{path}: damaged; not valid JSON") from None
+        if not isinstance(earlier, dict) or not run.keys() <= earlier.keys():
+            raise SketchExplainError(
+                f"{folder}: cannot resume; its {RUN} is from another command, program or release. Choose another folder"
+            )
         for key, value in run.items():
-            if earlier.get(key, value) != value:
+            if earlier[key] != value:
                 change = "" if isinstance(value, list) else f" ({earlier[key]}, now {value})"
                 raise SketchExplainError(f"{folder}: cannot resume; the run began with other {key}{change}")
     elif distributed.is_main():

@@ -1,7 +1,10 @@
 """Noticing a model that does not work on the input, whose explanations would mean nothing."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable
+
+import numpy as np
 
 from sketchexplain.common.labels import class_numbers
 from sketchexplain.models.acceptance import accepted_set
@@ -24,10 +27,9 @@ _CAUSES = (
 class AnswerTally:
     """Counts a model's answers, to call it out if it is near chance or gives one class to everything.
 
-    tally = sx.AnswerTally(model)
-    for result in sx.predict("doodles", model):
-        tally.add(result.sketch.label, result.prediction)
-    print(tally.warning())
+    `predict`, `evaluate` and `train` keep one themselves. To check a model before other work:
+
+        print(sx.AnswerTally(model).try_on(sx.read_set("doodles")).warning())
     """
 
     def __init__(self, model: Classifier) -> None:
@@ -38,9 +40,10 @@ class AnswerTally:
         """Counts `count` sketches with this label that the model took for the class `prediction`."""
         self._counts[label, prediction] += count
 
-    def try_on(self, sketches: SketchSet) -> "AnswerTally":
-        """Runs the model on up to 200 of the sketches, evenly spread, and counts its answers. Returns the tally."""
-        sample = sketches[:: 1 + len(sketches) // _MOST_TRIED]
+    def try_on(self, sketches: SketchSet, rows: np.ndarray | None = None) -> "AnswerTally":
+        """Counts the model's answers on up to 200 of the sketches, or of their `rows`. Returns the tally."""
+        rows = np.arange(len(sketches)) if rows is None else rows
+        sample = sketches[np.random.default_rng(0).permutation(rows)[:_MOST_TRIED]]
         for sketch, prediction in zip(sample, self._answers(sample), strict=True):
             self.add(sketch.label, prediction)
         return self
@@ -49,6 +52,12 @@ class AnswerTally:
         """The symptom and its likely causes, or None if the model seems to work or too little is known."""
         symptom = self._one_class_for_all() or self._near_chance()
         return f"{self.model.info.name} {symptom}. {_CAUSES}" if symptom else None
+
+    def log_warning(self) -> str | None:
+        """Logs the `warning`, if there is one, so that Python and the command line both show it, and returns it."""
+        if text := self.warning():
+            logging.getLogger("sketchexplain").warning(f"Warning: {text}")
+        return text
 
     def _answers(self, sketches: SketchSet) -> Iterable[str]:
         return [self.model.classes[number] for number in all_logits(self.model, sketches).argmax(1)]

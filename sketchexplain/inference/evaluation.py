@@ -1,130 +1,183 @@
-"""Accuracy on labelled sketches."""
+"""The result of `evaluate`: how often a model is right, and where it goes wrong."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Sequence
+import csv
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sketchexplain.common import distributed
-from sketchexplain.common.errors import OnBad, SketchExplainError, refuse
+from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.common.files import PathLike
-from sketchexplain.models.acceptance import accepted_set
-from sketchexplain.models.batching import all_logits
-from sketchexplain.models.loading import DEFAULT_MODEL, as_model
-from sketchexplain.models.protocols import Classifier
-from sketchexplain.readers.discovery import split_or_whole
-from sketchexplain.readers.reading import read_files
-from sketchexplain.sketches.sketch import Sketch
+from sketchexplain.common.frames import data_frame
+from sketchexplain.common.safe_text import spreadsheet_safe
+from sketchexplain.drawing.plots import plot_confusion
+from sketchexplain.inference.held_out import HeldOut
 from sketchexplain.sketches.sketchset import SketchSet
 
-_MARKS_PER_CLASS = 3
-_WINDOW = 4096
+_Z_95 = 1.959964
+_MISTAKE_COLUMNS = ("source", "label", "prediction", "confidence")
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """One model's answers on labelled sketches, and the figures that follow from them.
+
+    `labels` [sketches] and `ranking` [sketches, 5], each sketch's likeliest classes, are places in `classes`.
+    `confidences` [sketches] are the probabilities of the predictions. `warning` calls out a model that is near chance.
+    """
+
     model: str
     classes: Sequence[str] = field(repr=False)
-    sketches: SketchSet = field(repr=False)
+    held_out: HeldOut = field(repr=False)
     labels: np.ndarray = field(repr=False)
-    ranking: np.ndarray = field(repr=False)  # each sketch's five likeliest classes
-    unknown_label_count: int
-    trained_on: bool
+    ranking: np.ndarray = field(repr=False)
+    confidences: np.ndarray = field(repr=False)
+    warning: str | None = None
+
+    @property
+    def sketches(self) -> SketchSet:
+        """The sketches that were measured."""
+        return self.held_out.sketches
 
     @property
     def count(self) -> int:
+        """How many sketches were measured."""
         return len(self.labels)
 
     @property
+    def left_out(self) -> int:
+        """How many were not, because a model saw them in training."""
+        return self.held_out.left_out
+
+    @property
+    def unknown_label_count(self) -> int:
+        """How many were not, because a model lacks their class."""
+        return self.held_out.unknown_label_count
+
+    @property
+    def trained_on(self) -> bool:
+        """Whether the model saw some of the measured sketches in training, as `include_seen` allows."""
+        return self.model in self.held_out.trained_on
+
+    @property
     def predictions(self) -> np.ndarray:
+        """[sketches] of class numbers."""
         return self.ranking[:, 0]
 
     @property
+    def right(self) -> np.ndarray:
+        """A mask [sketches] of the right predictions."""
+        return self.predictions == self.labels
+
+    @property
     def accuracy(self) -> float:
-        return float((self.predictions == self.labels).mean())
+        """The share of right predictions."""
+        return float(self.right.mean())
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% confidence interval of the accuracy."""
+        padded_count = self.count + _Z_95**2
+        middle = (self.right.sum() + _Z_95**2 / 2) / padded_count
+        half = _Z_95 * np.sqrt(self.count * self.accuracy * (1 - self.accuracy) + _Z_95**2 / 4) / padded_count
+        return max(0.0, round(float(middle - half), 12)), min(1.0, round(float(middle + half), 12))
 
     @property
     def top5_accuracy(self) -> float:
+        """The share of sketches whose label is among the five likeliest classes."""
         return float((self.ranking == self.labels[:, None]).any(1).mean())
 
-    @property
+    @cached_property
     def confusion(self) -> np.ndarray:
         """Counts, [true class, predicted class]."""
         size = len(self.classes)
         return np.bincount(self.labels * size + self.predictions, minlength=size * size).reshape(size, size)
 
+    @property
+    def per_class(self) -> dict[str, dict[str, Any]]:
+        """The `accuracy` and `count` of each class that has sketches."""
+        return {
+            name: {"accuracy": float(row[place] / row.sum()), "count": int(row.sum())}
+            for place, (name, row) in enumerate(zip(self.classes, self.confusion, strict=True))
+            if row.any()
+        }
+
+    @cached_property
+    def mistakes(self) -> list[dict[str, Any]]:
+        """The `source`, `label`, `prediction` and `confidence` of each mistake, the most confident first."""
+        wrong = np.flatnonzero(~self.right)
+        return [self._answer(index) for index in wrong[np.argsort(-self.confidences[wrong], kind="stable")].tolist()]
+
+    def difference_from(self, other: Evaluation) -> dict[str, Any]:
+        """This accuracy less that of `other`, from the same `evaluate_together`, with a paired 95% interval.
+
+        `only_this_right` and `only_other_right` count the sketches on which they differ. The interval is Agresti and
+        Min's (2005), which adds half a sketch to each of the four counts.
+        """
+        if other.held_out is not self.held_out:
+            raise SketchExplainError("to compare models on the same sketches, use evaluate_together")
+        gained, lost = int((self.right & ~other.right).sum()), int((other.right & ~self.right).sum())
+        count = self.count + 2
+        middle = (gained - lost) / count
+        half = _Z_95 * (gained + lost + 1 - count * middle**2) ** 0.5 / count
+        return {
+            "from": other.model,
+            "accuracy": (gained - lost) / self.count,
+            "interval": [max(-1.0, middle - half), min(1.0, middle + half)],
+            "only_this_right": gained,
+            "only_other_right": lost,
+        }
+
     def summary(self) -> dict[str, Any]:
+        """Everything, as JSON types. `confusion[label][prediction]` is a count, and is absent where that is 0."""
         return {
             "model": self.model,
             "accuracy": self.accuracy,
+            "interval": list(self.interval),
             "top5_accuracy": self.top5_accuracy,
             "count": self.count,
+            "left_out": self.left_out,
             "unknown_label_count": self.unknown_label_count,
             "trained_on": self.trained_on,
-            "per_class": {
-                name: {"accuracy": float(row[place] / row.sum()), "count": int(row.sum())}
-                for place, (name, row) in enumerate(zip(self.classes, self.confusion, strict=True))
+            "warning": self.warning,
+            "per_class": self.per_class,
+            "confusion": {
+                name: {self.classes[column]: int(row[column]) for column in np.flatnonzero(row)}
+                for name, row in zip(self.classes, self.confusion, strict=True)
                 if row.any()
             },
+            "mistakes": self.mistakes,
         }
 
+    def to_frame(self) -> Any:
+        """A pandas data frame, a row a sketch: `source`, `label`, `prediction`, `confidence`, `right` and `model`."""
+        return data_frame(
+            self._answer(index) | {"right": right, "model": self.model}
+            for index, right in enumerate(self.right.tolist())
+        )
 
-def evaluate(
-    data: PathLike | Sequence[Sketch],
-    model: Classifier | PathLike = DEFAULT_MODEL,
-    *,
-    on_bad: OnBad = refuse,
-    on_progress: Callable[[int], object] = lambda done: None,
-) -> Evaluation:
-    """Scores the sketches whose labels the model knows, and counts the others."""
-    model = as_model(model)
-    known, unknown_count = of_known_classes(held_out_set(data, model.classes, on_bad), model, on_bad)
+    def save(self, folder: PathLike, **more: Any) -> None:
+        """Writes `evaluation.json`, with the keys `more` added, `mistakes.csv` and `confusion.png` as new files."""
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / "evaluation.json").open("x", encoding="utf-8") as file:
+            json.dump(self.summary() | more, file, indent=1)
+        with (folder / "mistakes.csv").open("x", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            table = csv.writer(file)
+            table.writerow(_MISTAKE_COLUMNS)
+            table.writerows([spreadsheet_safe(row[column]) for column in _MISTAKE_COLUMNS] for row in self.mistakes)
+        plot_confusion(self.confusion, self.classes, folder / "confusion.png")
 
-    def rank(part: slice) -> np.ndarray:
-        rankings = [np.zeros((0, min(5, len(model.classes))), int)]
-        for window in known[part].batches(_WINDOW):
-            rankings.append(np.argsort(-all_logits(model, window), kind="stable")[:, :5].copy())
-            on_progress(len(window))
-        return np.concatenate(rankings)
-
-    labels, ranking = known.class_numbers(model.classes), distributed.shared_rows(len(known), rank)
-    return Evaluation(
-        model.info.name, model.classes, known, labels, ranking, unknown_count, was_trained_on(model, known)
-    )
-
-
-def of_known_classes(sketches: SketchSet, model: Classifier, on_bad: OnBad) -> tuple[SketchSet, int]:
-    """The sketches that the model takes and whose class it knows, and how many have another class."""
-    known = sketches.class_numbers(model.classes) >= 0
-    if not len(sketches):
-        raise SketchExplainError("the data holds no usable sketches")
-    if not known.any():
-        seen = ", ".join(map(repr, sketches.label_names[:3]))
-        raise SketchExplainError(f"{sketches[0].source}: {model.info.name} knows none of the data's labels ({seen})")
-    usable = accepted_set(model, sketches if known.all() else sketches[known], on_bad)
-    if not len(usable):
-        raise SketchExplainError(f"{model.info.name} can take none of the sketches")
-    return usable, int((~known).sum())
-
-
-def held_out_set(data: PathLike | Sequence[Sketch], classes: Sequence[str], on_bad: OnBad) -> SketchSet:
-    """What to measure on: a split folder's test split, else its validation split, else all of `data`."""
-    if not isinstance(data, str | os.PathLike):
-        return SketchSet.of(data)
-    return read_files(split_or_whole(Path(data), ("test", "valid"), classes), None, None, on_bad)
-
-
-def training_marks(fingerprints: np.ndarray, labels: np.ndarray) -> str:
-    """The hashes of the first few training sketches of each class, by which that data is known again."""
-    firsts = [np.flatnonzero(labels == label)[:_MARKS_PER_CLASS] for label in np.unique(labels)]
-    return fingerprints[np.concatenate(firsts)].astype("<u8").tobytes().hex()
-
-
-def was_trained_on(model: Classifier, sketches: SketchSet) -> bool:
-    marks = np.frombuffer(bytes.fromhex(model.info.training.get("marks", "")), "<u8")
-    return bool(np.isin(marks, sketches.fingerprints()).any())
+    def _answer(self, index: int) -> dict[str, Any]:
+        return {
+            "source": self.held_out.data[int(self.held_out.rows[index])].source,
+            "label": self.classes[self.labels[index]],
+            "prediction": self.classes[self.ranking[index, 0]],
+            "confidence": round(float(self.confidences[index]), 6),
+        }

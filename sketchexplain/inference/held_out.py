@@ -2,22 +2,23 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from sketchexplain.common.errors import OnBad, SketchExplainError, refuse
 from sketchexplain.common.files import PathLike
 from sketchexplain.common.labels import class_number
-from sketchexplain.models.acceptance import accepted_set
+from sketchexplain.models.acceptance import acceptable, with_strokes
 from sketchexplain.models.loading import as_model, default_classes, default_model
 from sketchexplain.models.protocols import Classifier
 from sketchexplain.models.seen import seen_by
-from sketchexplain.readers.discovery import split_or_whole
-from sketchexplain.readers.reading import read_files
+from sketchexplain.readers.layout.data_layout import data_layout
 from sketchexplain.sketches.sketch import Sketch
 from sketchexplain.sketches.sketchset import SketchSet
+
+_WINDOW = 20_000
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,20 @@ class HeldOut:
 
     `left_out` counts those that a model has seen, and `unknown_label_count` those of a class that a model lacks.
     `trained_on` names the models that have seen some of `sketches`, which takes `include_seen`.
+    `sketches` is `data[rows]`. Take them in parts from there if a copy of them all would be too large.
     """
 
-    sketches: SketchSet
+    data: SketchSet = field(repr=False)
+    rows: np.ndarray = field(repr=False)
     models: list[Classifier]
     left_out: int
     unknown_label_count: int
     trained_on: list[str]
+
+    @cached_property
+    def sketches(self) -> SketchSet:
+        """The sketches to measure on. Pictures are traced if none of the models reads them as they are."""
+        return self.data if len(self.rows) == len(self.data) else self.data[self.rows]
 
     def notes(self) -> list[str]:
         """What a reader of the figures should be told, a sentence each."""
@@ -52,6 +60,7 @@ def held_out(
     models: Sequence[Classifier | PathLike] = (),
     *,
     classes: Sequence[str] | None = None,
+    per_class: int | None = None,
     splits: Sequence[str] = ("test", "valid"),
     include_seen: bool = False,
     defaults: Callable[[bool], Sequence[Classifier]] = lambda pictures: [default_model(pictures)],
@@ -60,20 +69,26 @@ def held_out(
     """The sketches of `data` that all the `models` can take, know the class of, and have not seen in training.
 
     Of a folder it reads the first of `splits` that is there, or else everything. `classes` keeps only those classes,
-    and `include_seen` keeps what the models have seen. With no models, `defaults(pictures)` chooses them, where
-    `pictures` says whether the data holds any. It is an error if no sketch is left.
+    `per_class` reads only the first so many of each from files, and `include_seen` keeps what the models have seen.
+    With no models, `defaults(pictures)` chooses them, where `pictures` says whether the data holds any.
+    It is an error if no sketch is left.
     """
     classifiers = [as_model(model) for model in models]
     known_classes = classifiers[0].classes if classifiers else default_classes()
     if classes is not None:
         classes = [known_classes[class_number(name, known_classes)] for name in classes]
-    sketches = _read(data, splits, known_classes, classes, on_bad)
+    sketches = _read(data, splits, known_classes, classes, per_class, on_bad)
     classifiers = classifiers or list(defaults(bool(sketches.records["from_image"].any())))
 
     known = _of_known_classes(sketches, classifiers)
     seen, trained_on = np.zeros(len(sketches), bool), []
     for model in classifiers:
-        seen_by_model = seen_by(model, sketches, known)
+        try:
+            seen_by_model = seen_by(model, sketches, known)
+        except SketchExplainError:
+            if not include_seen:
+                raise
+            continue  # its record is damaged, and is not needed
         seen |= seen_by_model
         if seen_by_model.any():
             trained_on.append(model.info.name)
@@ -84,13 +99,21 @@ def held_out(
             "epoch chosen by them; give other data, or add --include-seen"
         )
 
-    usable = sketches if kept.all() else sketches[kept]
+    rows = np.flatnonzero(kept)
+    if sketches.records["from_image"].any() and not any(model.info.reads_images for model in classifiers):
+        sketches, rows = with_strokes(sketches[rows]), np.arange(len(rows))
     for model in classifiers:
-        usable = accepted_set(model, usable, on_bad)
-        if not len(usable):
-            raise SketchExplainError(f"{model.info.name} can take none of the sketches")
+        rows = _taken_by(model, sketches, rows, on_bad)
     left_out, unknown_count = int((known & ~kept).sum()), int((~known).sum())
-    return HeldOut(usable, classifiers, left_out, unknown_count, trained_on if include_seen else [])
+    return HeldOut(sketches, rows, classifiers, left_out, unknown_count, trained_on if include_seen else [])
+
+
+def _taken_by(model: Classifier, sketches: SketchSet, rows: np.ndarray, on_bad: OnBad) -> np.ndarray:
+    windows = np.split(rows, range(_WINDOW, len(rows), _WINDOW))
+    taken = np.concatenate([window[acceptable(model, sketches[window], on_bad)] for window in windows])
+    if not len(taken):
+        raise SketchExplainError(f"{model.info.name} can take none of the sketches")
+    return taken
 
 
 def _read(
@@ -98,10 +121,12 @@ def _read(
     splits: Sequence[str],
     known_classes: Sequence[str],
     wanted: Sequence[str] | None,
+    per_class: int | None,
     on_bad: OnBad,
 ) -> SketchSet:
     if isinstance(data, str | os.PathLike):
-        sketches = read_files(split_or_whole(Path(data), splits, known_classes), wanted, None, on_bad)
+        layout = data_layout(data, known_classes)
+        sketches = layout.read(layout.first_split(*splits), wanted, per_class, on_bad=on_bad)
     else:
         sketches = SketchSet.of(data)
         if wanted is not None:

@@ -1,33 +1,35 @@
 """Finding the model that a name means."""
 
+import logging
 import os
 import re
 import runpy
 import sys
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Protocol, cast
+from typing import Any, Protocol, cast
 
 import torch
 
-from sketchexplain.common.device import best_device
+from sketchexplain.common.device import best_device, using_device
 from sketchexplain.common.errors import SketchExplainError, unknown_name
 from sketchexplain.common.files import BUNDLED, PathLike
+from sketchexplain.common.runs import RUN
 from sketchexplain.models.architecture import TrainableModel
 from sketchexplain.models.protocols import Classifier, missing_protocols
-from sketchexplain.models.sketchxainet.authors_checkpoint import (
-    CLASS_NAMES,
-    PICKLED_WEIGHTS,
-    is_authors_config,
-    read_authors_model,
-)
-from sketchexplain.models.store import CONFIG, WEIGHTS, read_config, read_model
+from sketchexplain.models.seen import Seen, weights_digest
+from sketchexplain.models.store import CONFIG, SEEN, WEIGHTS, CheckpointFormat, read_config, read_model, read_seen
+from sketchexplain.registry import installed
 
 DEFAULT_MODEL, DEFAULT_RASTER_MODEL = "quickdraw30", "quickdraw30-cnn"
+BUNDLED_PREFIX = "bundled:"
+_log = logging.getLogger("sketchexplain")
 
 
 def bundled_models() -> list[str]:
+    """The names of the models that come with the package."""
     return sorted(config.parent.name for config in BUNDLED.glob(f"*/{CONFIG}"))
 
 
@@ -46,34 +48,66 @@ def default_model(pixels: bool = False, method: ModelUser | None = None, needs: 
     It is the one that `method` names, if any. Otherwise it is `quickdraw30`, or `quickdraw30-cnn` if the input holds
     pictures (`pixels`). If that one does not suit `method`, or lacks a protocol in `needs`, the other is taken.
     """
-    if method and method.default_model:
-        return load_model(method.default_model)
+    if method and (named := method.default_model):
+        return load_model(BUNDLED_PREFIX + named if named in bundled_models() else named)
     names = [DEFAULT_RASTER_MODEL, DEFAULT_MODEL] if pixels else [DEFAULT_MODEL, DEFAULT_RASTER_MODEL]
     for name in names:
-        model = load_model(name)
+        model = load_model(BUNDLED_PREFIX + name)
         if not missing_protocols(model, needs) and not (method and method.objection(model)):
             return model
-    return load_model(names[0])  # neither suits, and the caller says why
+    return load_model(BUNDLED_PREFIX + names[0])  # neither suits, and the caller says why
 
 
 def default_classes() -> list[str]:
     return read_config(BUNDLED / DEFAULT_MODEL)["classes"]
 
 
-def load_model(name: PathLike = DEFAULT_MODEL, device: torch.device | str | None = None) -> TrainableModel:
-    """A bundled model, a folder or a Hugging Face id; frozen, and, on a GPU if there is one.
+def load_model(
+    name: PathLike = BUNDLED_PREFIX + DEFAULT_MODEL, device: torch.device | str | None = None
+) -> TrainableModel:
+    """The model that `name` means, frozen, on `device` or else on the fastest. `name` is tried as:
 
-    `FILE.py` or `FILE.py:NAME` runs that script and takes its variable `model`, or `NAME`.
+    - `FILE.py` or `FILE.py:NAME`, which runs that script and takes its variable `model`, or `NAME`;
+    - a model's folder, or a checkpoint of an installed format;
+    - a bundled model. `bundled:NAME` means it even where a folder has the same name;
+    - a Hugging Face id.
     """
-    if script := re.fullmatch(r"(.+\.py)(?::(\w+))?", str(name)):
-        return _from_script(Path(script[1]), script[2] or "model", str(name))
-    folder = _folder_of(str(name))
-    config = read_config(folder)
-    model = (read_authors_model if is_authors_config(config) else read_model)(folder, config)
-    model.info.name = str(name)
-    model.network.requires_grad_(False)
-    model.move_to(torch.device(device or best_device()))
+    name = str(name)
+    script = re.fullmatch(r"(.+\.py)(?::(\w+))?", name)
+    with using_device(device):
+        if script and not Path(name).is_dir():
+            return _from_script(Path(script[1]), script[2] or "model", name)
+        path = _path_of(name)
+        if name in bundled_models() and path != BUNDLED / name:
+            _log.info(f"Using your folder ./{name}; the bundled model of that name is {BUNDLED_PREFIX}{name}.")
+            name = f"./{name}"
+        return load_checkpoint(path, name.removeprefix(BUNDLED_PREFIX))
+
+
+def load_checkpoint(path: Path, name: str) -> TrainableModel:
+    """The model at `path`, which is never taken for anything but a path."""
+    if foreign := format_of(path):
+        model = foreign.read(path)
+        if not isinstance(model, Classifier):
+            raise SketchExplainError(f"{path}: the format {foreign.name} gave a {type(model).__name__}, not a model")
+    elif path.is_dir():
+        model = read_model(path)
+        if model.seen.older_runs and not model.seen.count:
+            model.seen |= _named_by_older_folder(path, model.info.training)
+    else:
+        raise SketchExplainError(f"{path}: this is a file of no installed checkpoint format; give the model's folder")
+    model.info.name = name
+    if isinstance(model, TrainableModel):
+        model.network.requires_grad_(False)
+        model.move_to(best_device(model.network))
     return model
+
+
+def format_of(path: Path) -> CheckpointFormat | None:
+    """The installed format that `path` has. Our own folders are never another format's."""
+    if (path / CONFIG).is_file() and {"format_version", "architecture"} <= read_config(path).keys():
+        return None
+    return next((each for each in installed().all("checkpoint_formats") if each.recognises(path)), None)
 
 
 def as_model(model: Classifier | PathLike) -> Classifier:
@@ -84,40 +118,64 @@ def as_model(model: Classifier | PathLike) -> Classifier:
     return model
 
 
-def _from_script(path: Path, variable: str, name: str) -> TrainableModel:
+def run_script(path: PathLike) -> dict[str, Any]:
+    """Runs a Python file that the user named, and returns its variables. An error in it is reported with its line."""
+    path = Path(path)
     if not path.is_file():
         raise SketchExplainError(f"{path}: no such file")
     sys.path.append(str(path.absolute().parent))  # so that it can import its neighbours
     try:
-        model = runpy.run_path(str(path), run_name=path.stem).get(variable)
+        return runpy.run_path(str(path), run_name=path.stem)
     except Exception as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         place = f"{path}:{lines[-1]}" if lines else path
         raise SketchExplainError(f"{place}: {type(error).__name__}: {error}") from error
+
+
+def _from_script(path: Path, variable: str, name: str) -> TrainableModel:
+    model = run_script(path).get(variable)
     if not isinstance(model, Classifier):
-        raise SketchExplainError(f"{path}: it must set `{variable}` to what wrap_raster or wrap_vector returns")
+        raise SketchExplainError(
+            f"{path}: it must set `{variable}` to what wrap_raster, wrap_vector or wrap_function returns"
+        )
     model.info.name = name
     return cast(TrainableModel, model)
 
 
-def _folder_of(name: str) -> Path:
-    if name in bundled_models():
-        return BUNDLED / name
-    if Path(name).is_dir():
-        return Path(name)
-    if Path(name).exists():
-        raise SketchExplainError(f"{name}: this is a file; give the model's folder")
+def _named_by_older_folder(folder: Path, training: dict[str, Any]) -> Seen:
+    """Formats 1 and 2 know their start and their teacher by name only. Those that are still there add their records."""
+    seen = Seen()
+    for role in ("init", "teacher"):
+        name = str(training.get(role) or "")
+        places = [BUNDLED / name] if name in bundled_models() else [Path(name), folder.parent / Path(name).name]
+        for place in places if name else ():
+            with suppress(SketchExplainError, OSError):
+                seen |= read_seen(place)
+                if role == "teacher" and (digest := weights_digest(read_model(place))):
+                    seen |= Seen(teachers=(digest,))
+                break
+    return seen
+
+
+def _path_of(name: str) -> Path:
+    path, bundled = Path(name), name.removeprefix(BUNDLED_PREFIX)
+    # A folder of sketches may well be called quickdraw30, so only a model's folder hides the bundled model.
+    if bundled in bundled_models() and not (name == bundled and any((path / file).exists() for file in (CONFIG, RUN))):
+        return BUNDLED / bundled
+    if os.path.exists(name):  # noqa: PTH110 - Path.exists raises for a name that is too long
+        return path
     # A mistyped path below an existing folder is not sent to the hub.
-    if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) and not Path(name).parent.exists():
+    if re.fullmatch(r"\w[\w.-]{0,95}/\w[\w.-]*", name) and not path.parent.exists():
         return _downloaded(name)
-    raise SketchExplainError(f"{name}: no such folder, and {unknown_name('bundled model', name, bundled_models())}")
+    raise SketchExplainError(f"{name}: no such folder, and {unknown_name('bundled model', bundled, bundled_models())}")
 
 
 def _downloaded(repository: str) -> Path:
     from huggingface_hub import snapshot_download
 
+    foreign = [pattern for each in installed().all("checkpoint_formats") for pattern in each.files]
     try:
-        return Path(snapshot_download(repository, allow_patterns=[CONFIG, WEIGHTS, PICKLED_WEIGHTS, CLASS_NAMES]))
+        return Path(snapshot_download(repository, allow_patterns=[CONFIG, WEIGHTS, SEEN, *foreign]))
     except Exception as error:  # the client's error types change with its HTTP library
         cause = str(error).strip().partition("\n")[0]
         raise SketchExplainError(

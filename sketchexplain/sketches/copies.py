@@ -4,7 +4,7 @@ A drawing is described by a few numbers that such changes hardly move. The cell 
 the drawing's key. A copy may fall just over a cell's edge, so a search also tries the cells that are within reach.
 
 Different people draw the same straight line to within a pixel. So where several drawings of a set lie close together,
-they get their keys from a far finer grid, on which only a drawing with the very same points is a copy.
+they get their keys from a finer grid. On the finest, only a drawing with the very same points is a copy.
 
 Model folders store these keys. A change to the numbers, the grids or the hash needs a new model format version.
 """
@@ -19,22 +19,28 @@ from sketchexplain.common import ragged
 from sketchexplain.sketches.outline import Outlines, outlines_of
 from sketchexplain.sketches.sketchset import SketchSet
 
-KEY_BITS = 44  # among a million keys, about one search in a million meets another drawing's by accident
+KEY_BITS = 44  # among a million keys, about one search in 200,000 meets another drawing's by accident
 
 
 @dataclass(frozen=True)
 class _Grid:
-    """Cells of side `cell`. A copy's numbers lie within a distance of `reach`."""
+    """Cells of side `cell`, in which a copy's numbers are sought up to a distance of `reach`.
+
+    The grid suits a drawing that has fewer than `_CROWD` others within a distance of `room`.
+    """
 
     number: int
     cell: float
     reach: float
+    room: float
 
 
-_LOOSE = _Grid(1, cell=2.8, reach=0.6)
-_EXACT = _Grid(2, cell=0.05, reach=0.003)
-# A drawing is in a crowd if it has this many neighbours so near: more than its own copies in other formats.
-_CROWD, _CROWD_RADIUS = 3, 7.0
+_GRIDS = [
+    _Grid(1, cell=2.8, reach=0.6, room=7.0),
+    _Grid(2, cell=0.6, reach=0.2, room=1.0),
+    _Grid(3, cell=0.05, reach=0.003, room=0.0),
+]
+_CROWD = 3  # more than a drawing's own copies in other formats
 
 
 def keys_of(*sets: SketchSet) -> np.ndarray:
@@ -53,11 +59,14 @@ def keys_of(*sets: SketchSet) -> np.ndarray:
     return keys
 
 
-def found_among(sketches: SketchSet, keys: np.ndarray) -> np.ndarray:
-    """A mask [sketches] of those that are, or are a copy of, a drawing whose key is in the sorted array `keys`."""
+def found_among(sketches: SketchSet, keys: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+    """A mask [sketches] of those that are, or are a copy of, a drawing whose key is in the sorted array `keys`.
+
+    If `rows` are given, only those sketches are sought.
+    """
     found = np.zeros(len(sketches), bool)
-    for rows, _ in _matches(sketches, keys):
-        found[rows] = True
+    for matched, _ in _matches(sketches, keys, rows):
+        found[matched] = True
     return found
 
 
@@ -81,24 +90,35 @@ def copy_groups(sketches: SketchSet, keys: np.ndarray | None = None) -> np.ndarr
 
 
 def _own_keys(outlines: Outlines) -> np.ndarray:
+    """Each drawing's key on the coarsest grid that suits it."""
+    keys = _keys_near(outlines, _GRIDS[-1], reach=0)[1]
+    _, firsts, first_of = np.unique(keys, return_index=True, return_inverse=True)
+    room = _distances_to_a_crowd(outlines.numbers[firsts])[first_of]
+    for grid in reversed(_GRIDS[:-1]):
+        keys = np.where(room >= grid.room, _keys_near(outlines, grid, reach=0)[1], keys)
+    return keys
+
+
+def _distances_to_a_crowd(numbers: np.ndarray) -> np.ndarray:
+    """How far each row is from its `_CROWD`th neighbour, or infinity where that is too far to matter."""
     from scipy.spatial import KDTree
 
-    exact, loose = (_keys_near(outlines, grid, reach=0)[1] for grid in (_EXACT, _LOOSE))
-    _, firsts, first_of = np.unique(exact, return_index=True, return_inverse=True)
-    distinct = outlines.numbers[firsts]
-    # The nearest neighbour is the drawing itself.
-    distances, _ = KDTree(distinct, balanced_tree=False).query(
-        distinct, [1 + _CROWD], distance_upper_bound=_CROWD_RADIUS
-    )
-    return np.where(np.isfinite(distances[first_of, 0]), exact, loose)
+    # Asking in the tree's own order, and allowing it to overlook a few neighbours (`eps`), is ten times quicker.
+    tree, with_itself = KDTree(numbers, leafsize=32, balanced_tree=False), 1 + _CROWD
+    found, _ = tree.query(numbers[tree.indices], [with_itself], eps=1, distance_upper_bound=_GRIDS[0].room)
+    distances = np.zeros(len(numbers))
+    distances[tree.indices] = found[:, 0]
+    return distances
 
 
-def _matches(sketches: SketchSet, keys: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _matches(
+    sketches: SketchSet, keys: np.ndarray, rows: np.ndarray | None = None
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Batch by batch, rows of `sketches` and the places in `keys` that they match."""
     if not len(keys):
         return
-    for batch in outlines_of(sketches):
-        for grid in (_LOOSE, _EXACT):
+    for batch in outlines_of(sketches, rows):
+        for grid in _GRIDS:
             owners, tried = _keys_near(batch, grid, grid.reach)
             in_order = np.argsort(tried)  # searching in order is several times quicker
             owners, tried = owners[in_order], tried[in_order]

@@ -28,10 +28,12 @@ class Outlines:
     stroke_counts: np.ndarray
 
 
-def outlines_of(sketches: SketchSet) -> Iterator[Outlines]:
-    """The outline of every sketch that has ink, in batches."""
-    inked = np.flatnonzero(sketches.point_counts)
-    for rows in ragged.split(inked, np.unique(sketches.offsets[inked] // _BATCH_POINTS, return_counts=True)[1]):
+def outlines_of(sketches: SketchSet, wanted: np.ndarray | None = None) -> Iterator[Outlines]:
+    """The outline of every sketch that has ink, or of those at the rows `wanted`, in batches."""
+    counts = sketches.point_counts
+    inked = np.flatnonzero(counts) if wanted is None else wanted[counts[wanted] > 0]
+    batch_sizes = np.unique(counts[inked].cumsum() // _BATCH_POINTS, return_counts=True)[1]
+    for rows in ragged.split(inked, batch_sizes):
         batch = sketches[rows]
         stroke_counts = np.where(batch.records["from_image"], 0, batch.stroke_counts)
         kinds = [

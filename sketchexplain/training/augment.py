@@ -25,13 +25,18 @@ def distorted(batch: SketchSet, rng: np.random.Generator, rotations: int = 1, st
     return replace(batch, points=fit_to_canvas(np.column_stack([turned.real, turned.imag]), batch.point_counts))
 
 
-def redrawn(batch: SketchSet, rng: np.random.Generator, max_strokes: int) -> SketchSet:
+def redrawn(
+    batch: SketchSet, rng: np.random.Generator, max_strokes: int | None = None, max_points: int | None = None
+) -> SketchSet:
     """Some sketches as a program might trace them: the same ink in other pieces, order and directions."""
     chosen = rng.random(len(batch)) < _REDRAWN_SHARE
     sketch = ragged.owners(batch.point_counts)
     inner = ~batch.pen_up & ~np.roll(batch.pen_up, 1)
     lifts = inner & chosen[sketch] & (rng.random(len(sketch)) < _PEN_LIFT_CHANCE)
-    lifts &= (batch.stroke_counts + np.bincount(sketch, lifts) <= max_strokes)[sketch]
+    added = np.bincount(sketch, lifts)  # each lift adds a stroke and a point
+    for counts, limit in ((batch.stroke_counts, max_strokes), (batch.point_counts, max_points)):
+        if limit is not None:
+            lifts &= (counts + added <= limit)[sketch]
     copies = 1 + lifts
     pen_up = np.repeat(batch.pen_up, copies)
     pen_up[ragged.offsets_of(copies)[:-1][lifts]] = True

@@ -11,6 +11,7 @@ from safetensors.torch import save
 from torch import Tensor
 from torch.optim import Optimizer
 
+from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.common.files import atomically
 from sketchexplain.models.store import read_weights
 from sketchexplain.training.step import Stepper
@@ -26,12 +27,12 @@ class Progress:
 
     @property
     def best(self) -> dict[str, Any]:
-        """The latest of the epochs with the highest validation accuracy."""
-        return max(reversed(self.history), key=lambda epoch: epoch["valid_accuracy"])
+        """The latest of the epochs with the highest validation accuracy; without validation, the latest."""
+        return max(reversed(self.history), key=lambda epoch: epoch["valid_accuracy"] or 0)
 
     @property
     def epochs_without_gain(self) -> int:
-        accuracies = [epoch["valid_accuracy"] for epoch in self.history]
+        accuracies = [epoch["valid_accuracy"] for epoch in self.history if epoch["valid_accuracy"] is not None]
         return len(accuracies) - 1 - accuracies.index(max(accuracies)) if accuracies else 0
 
 
@@ -53,9 +54,16 @@ def restore_checkpoint(folder: Path, stepper: Stepper) -> Progress:
     path = folder / CHECKPOINT
     if not path.exists():
         return Progress()
+    try:
+        return _restored(path, stepper)
+    except (KeyError, IndexError, TypeError, RuntimeError, json.JSONDecodeError):
+        raise SketchExplainError(f"{path}: damaged, or not of this run; delete it to start again") from None
+
+
+def _restored(path: Path, stepper: Stepper) -> Progress:
     groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
     for key, value in read_weights(path).items():
-        group, name = key.split("/", 1)
+        group, name = key.partition("/")[::2]
         groups[group][name] = value
     stepper.model.network.load_state_dict(groups.pop("network"))
     optimized = _optimized(stepper)

@@ -1,72 +1,138 @@
 """The training loop: epochs, validation, the best model and checkpoints."""
 
+import logging
 import math
+import signal
 import sys
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import torch
 from tqdm import tqdm
 
 from sketchexplain.common import distributed
 from sketchexplain.common.errors import SketchExplainError
-from sketchexplain.inference.evaluation import evaluate
+from sketchexplain.inference.evaluating import evaluate_all
+from sketchexplain.inference.predicting import NotANumber, likeliest_classes
 from sketchexplain.models.architecture import TrainableModel
-from sketchexplain.models.store import save_model
+from sketchexplain.models.protocols import Classifier
+from sketchexplain.models.store import BEST_SO_FAR, save_model
 from sketchexplain.training.checkpoint import Progress, restore_checkpoint, save_checkpoint
+from sketchexplain.training.memory import ADVICE
 from sketchexplain.training.plan import TrainingPlan
 from sketchexplain.training.splits import Splits
 from sketchexplain.training.step import Stepper
 
 CHECKPOINT_SECONDS = 60
+_log = logging.getLogger("sketchexplain")
 
 
-def fit(model: TrainableModel, splits: Splits, plan: TrainingPlan, folder: Path, quiet: bool) -> Progress:
-    """Trains from the folder's checkpoint, if any, and leaves the best epoch's model there."""
-    count = len(splits.rows)
-    per_epoch = max(1, count // plan.batch_size)
-    total = min(plan.epochs * per_epoch, plan.max_steps or sys.maxsize)
-    labels = splits.labels
-    stepper = Stepper(model, plan, total)
-    progress = restore_checkpoint(folder, stepper)
-    save_due = time.monotonic() + CHECKPOINT_SECONDS
-    quiet = quiet or not distributed.is_main()
-    pace = 0.2 if sys.stderr.isatty() else 30
-    with tqdm(desc="training", total=total, initial=progress.step, disable=quiet, mininterval=pace) as bar:
-        while progress.step < total and progress.epochs_without_gain < (plan.patience or math.inf):
-            epoch = progress.step // per_epoch
-            first, end = epoch * per_epoch, min(total, (epoch + 1) * per_epoch)
-            batches = np.array_split(np.random.default_rng([plan.seed, epoch]).permutation(count), per_epoch)
-            stepper.begin_epoch()
-            while progress.step < end:
-                if (now := time.monotonic()) > save_due and distributed.is_main():
-                    save_checkpoint(folder, stepper, progress)
-                    # A large network is slow to write, so its checkpoints lie further apart.
-                    save_due = now + CHECKPOINT_SECONDS * max(1, (time.monotonic() - now) / 2)
-                members = batches[progress.step - first][distributed.rank() :: distributed.size()]
-                loss = stepper(progress.step, splits.pool[splits.rows[members]], labels[members])
+def fit(
+    model: TrainableModel, teacher: Classifier | None, splits: Splits, plan: TrainingPlan, folder: Path, quiet: bool
+) -> Progress:
+    """Trains from the folder's checkpoint, if any, and leaves the best epoch's model in its `best-so-far`."""
+    loop = _Loop(model, teacher, splits, plan, folder)
+    try:
+        loop.run(quiet or not distributed.is_main())
+    except KeyboardInterrupt:
+        loop.save_checkpoint()
+        _log.warning(f"Stopped after step {loop.progress.step:,}. To go on, repeat the command with --resume.")
+        raise
+    except NotANumber:
+        raise SketchExplainError(f"training diverged by step {loop.progress.step + 1}; lower --learning-rate") from None
+    except torch.OutOfMemoryError:
+        raise SketchExplainError(f"training ran out of memory on {model.device}; {ADVICE}") from None
+    return loop.progress
+
+
+class _Loop:
+    def __init__(
+        self, model: TrainableModel, teacher: Classifier | None, splits: Splits, plan: TrainingPlan, folder: Path
+    ) -> None:
+        self.model, self.splits, self.plan, self.folder = model, splits, plan, folder
+        self.labels = splits.train.labels(splits.classes)
+        self.per_epoch = max(1, len(splits.train) // plan.batch_size)
+        self.total = min(plan.epochs * self.per_epoch, plan.max_steps or sys.maxsize)
+        self.stepper = Stepper(model, plan, self.total, teacher)
+        self.progress = restore_checkpoint(folder, self.stepper)
+        self.save_due = time.monotonic() + CHECKPOINT_SECONDS
+
+    def run(self, quiet: bool) -> None:
+        progress, patience = self.progress, self.plan.patience or math.inf
+        pace = 0.2 if sys.stderr.isatty() else 30
+        with tqdm(desc="training", total=self.total, initial=progress.step, disable=quiet, mininterval=pace) as bar:
+            while len(progress.history) * self.per_epoch < self.total and progress.epochs_without_gain < patience:
+                for _ in self._steps_of_epoch():
+                    bar.update()
+                self._finish_epoch()
+                latest = progress.history[-1]
+                valid = "" if latest["valid_accuracy"] is None else f", valid {latest['valid_accuracy']:.2%}"
+                bar.set_postfix_str(f"epoch {latest['epoch']}, loss {latest['loss']:.3f}{valid}")
+
+    def save_checkpoint(self) -> None:
+        began = time.monotonic()
+        if distributed.is_main():
+            with _uninterrupted():
+                save_checkpoint(self.folder, self.stepper, self.progress)
+        # A large network is slow to write, so its checkpoints lie further apart.
+        self.save_due = began + CHECKPOINT_SECONDS * max(1, (time.monotonic() - began) / 2)
+
+    def _steps_of_epoch(self) -> Iterator[None]:
+        progress, train, epoch = self.progress, self.splits.train, len(self.progress.history)
+        first, end = epoch * self.per_epoch, min(self.total, (epoch + 1) * self.per_epoch)
+        batches = np.array_split(np.random.default_rng([self.plan.seed, epoch]).permutation(len(train)), self.per_epoch)
+        self.stepper.begin_epoch()
+        while progress.step < end:
+            if time.monotonic() > self.save_due:
+                self.save_checkpoint()
+            members = batches[progress.step - first][distributed.rank() :: distributed.size()]
+            with _uninterrupted():
+                loss = self.stepper(progress.step, train.pool[train.rows[members]], self.labels[members])
                 if not math.isfinite(loss):
-                    raise SketchExplainError(f"training diverged at step {progress.step}; lower --learning-rate")
+                    raise NotANumber
                 progress.epoch_loss += loss / (end - first)
                 progress.step += 1
-                bar.update()
-            _finish_epoch(stepper, splits, progress, folder)
-            latest = progress.history[-1]
-            bar.set_postfix_str(f"epoch {epoch + 1}, loss {latest['loss']:.3f}, valid {latest['valid_accuracy']:.2%}")
-    return progress
+            yield
+
+    def _finish_epoch(self) -> None:
+        model, progress = self.model, self.progress
+        model.network.eval()
+        accuracy, epoch = self._validation_accuracy(), len(progress.history) + 1
+        with _uninterrupted():
+            progress.history.append(
+                {"epoch": epoch, "step": progress.step, "loss": progress.epoch_loss, "valid_accuracy": accuracy}
+            )
+            progress.epoch_loss = 0.0
+            if progress.best["epoch"] == epoch and distributed.is_main():
+                model.info.training |= {"best_epoch": epoch, "valid_accuracy": accuracy}
+                save_model(model, self.folder / BEST_SO_FAR, overwrite=True)
+            self.save_checkpoint()
+
+    def _validation_accuracy(self) -> float | None:
+        """None if there is nothing to validate on. Raises if the last steps have ruined the weights."""
+        if not all(weight.isfinite().all() for weight in self.model.network.state_dict().values()):
+            raise NotANumber
+        if len(self.splits.valid):
+            return evaluate_all(self.splits.valid.sketches, self.model).accuracy
+        likeliest_classes(self.model, self.splits.train.pool[self.splits.train.rows[:8]])
+        return None
 
 
-def _finish_epoch(stepper: Stepper, splits: Splits, progress: Progress, folder: Path) -> None:
-    model = stepper.model
-    model.network.eval()
-    accuracy = evaluate(splits.valid, model).accuracy
-    epoch = len(progress.history) + 1
-    progress.history.append(
-        {"epoch": epoch, "step": progress.step, "loss": progress.epoch_loss, "valid_accuracy": accuracy}
-    )
-    progress.epoch_loss = 0.0
-    if distributed.is_main():
-        if progress.best["epoch"] == epoch:
-            model.info.training |= {"best_epoch": epoch, "valid_accuracy": accuracy}
-            save_model(model, folder)
-        save_checkpoint(folder, stepper, progress)
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Holds Ctrl-C back until the block ends, so that a checkpoint never catches half a step."""
+    if threading.current_thread() is not threading.main_thread():  # Ctrl-C reaches no other thread
+        yield
+        return
+    pressed = []
+    handler = signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if pressed:
+        signal.raise_signal(signal.SIGINT)

@@ -8,11 +8,13 @@ from sketchexplain.common.options import option
 
 @dataclass(frozen=True)
 class TrainingPlan:
+    """The options of `train` that every architecture has. Each is a keyword in Python and a flag of the command."""
+
     per_class: int | None = option(None, "Use only the first N sketches of each class.", minimum=1)
     epochs: int = option(10, "Passes over the training data.", minimum=1)
     max_steps: int | None = option(None, "Shorten the run, and its schedule, to N steps.", minimum=1)
     batch_size: int = option(128, "Sketches in a step, over all processes.", minimum=2)
-    loss: Literal["layout", "plain"] | None = option(None, "Layout-aware (SketchXAINet's default) or plain.")
+    loss: str | None = option(None, "One of the architecture's: plain, or layout, which is SketchXAINet's default.")
     teacher: str | None = option(None, "A raster model that labels rearranged copies, for the layout-aware loss.")
     optimizer: Literal["adamw", "muon"] | None = option(None, "Each architecture has its default.")
     learning_rate: float | None = option(None, "Peak rate; each architecture has its default.", minimum=0)

@@ -1,97 +1,197 @@
-"""Training, validation and test data. Splitting comes first, so no augmented copy crosses a split."""
+"""Training, validation and test data, with no drawing or copy of one in two of them."""
 
+from __future__ import annotations
+
+import hashlib
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import cached_property
 
 import numpy as np
 
-from sketchexplain.common.errors import OnBad, SketchExplainError, unknown_name
-from sketchexplain.common.labels import label_key
-from sketchexplain.models.acceptance import acceptable, accepted_set
+from sketchexplain.common.errors import OnBad, SketchExplainError
+from sketchexplain.models.acceptance import acceptable, as_read_by
 from sketchexplain.models.protocols import Classifier
-from sketchexplain.readers.discovery import SketchFile, find_files, find_splits
-from sketchexplain.readers.reading import read_files
+from sketchexplain.models.seen import Seen
+from sketchexplain.sketches.copies import copy_groups, found_among, keys_of
 from sketchexplain.sketches.sketchset import SketchSet
 
 HELD_OUT_SHARE = 0.1
+_log = logging.getLogger("sketchexplain")
+
+
+@dataclass(frozen=True)
+class Split:
+    """The sketches `pool[rows]`. The pool may be memory-mapped, so they are copied only on request.
+
+    `pool_keys` [pool] are the keys by which copies are found.
+    """
+
+    pool: SketchSet
+    pool_keys: np.ndarray
+    rows: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def sketches(self) -> SketchSet:
+        return self.pool[self.rows]
+
+    @property
+    def keys(self) -> np.ndarray:
+        return self.pool_keys[self.rows]
+
+    def labels(self, classes: Sequence[str]) -> np.ndarray:
+        return self.pool.class_numbers(classes)[self.rows]
+
+    def where(self, chosen: np.ndarray) -> Split:
+        return replace(self, rows=self.rows[chosen])
+
+    def copies_from(self, *others: Split) -> np.ndarray:
+        """A mask of the sketches that have a copy in one of `others`."""
+        keys = np.sort(np.concatenate([other.keys for other in others]))
+        return found_among(self.pool, keys, self.rows)[self.rows]
+
+    def held_by(self, seen: Seen, learnt_only: bool = False) -> np.ndarray:
+        return seen.holds(self.pool, self.rows, learnt_only=learnt_only)[self.rows]
 
 
 @dataclass(frozen=True)
 class Splits:
-    """The training sketches are `pool[rows]`. The pool may be memory-mapped, so they are never copied whole."""
+    """`left_out` counts the sketches that the data offered for validation or test, and that had been seen."""
 
     classes: list[str]
-    pool: SketchSet
-    fingerprints: np.ndarray
-    rows: np.ndarray
-    valid: SketchSet
-    test: SketchSet
+    train: Split
+    valid: Split
+    test: Split
+    left_out: int = 0
+
+    @classmethod
+    def of(cls, classes: list[str], train: SketchSet, valid: SketchSet, test: SketchSet) -> Splits:
+        keys = np.split(keys_of(train, valid, test), np.cumsum([len(train), len(valid)]))
+        pairs = zip((train, valid, test), keys, strict=True)
+        return cls(classes, *(Split(pool, its_keys, np.arange(len(pool))) for pool, its_keys in pairs), left_out=0)
 
     @property
-    def labels(self) -> np.ndarray:
-        return self.pool.class_numbers(self.classes)[self.rows]
+    def record(self) -> Seen:
+        """What a model trained on these splits has seen."""
+        return Seen.of_keys(self.train.keys, self.valid.keys)
 
-    def holding_out(self, split: str, chosen: np.ndarray) -> "Splits":
-        held = self.pool[self.rows[chosen]]
-        valid, test = (held, self.test) if split == "valid" else (self.valid, held)
-        return replace(self, rows=self.rows[~chosen], valid=valid, test=test)
-
-    def accepted_by(self, model: Classifier, on_bad: OnBad) -> "Splits":
-        rows = self.rows[acceptable(model, self.pool, on_bad)[self.rows]]
-        if not len(rows):
-            raise SketchExplainError(f"{model.info.name} can take none of the training sketches")
-        valid, test = (accepted_set(model, part, on_bad) for part in (self.valid, self.test))
-        return replace(self, rows=rows, valid=valid, test=test)
+    def digests(self) -> dict[str, list[str]]:
+        """For each split, a hash of its drawings and their labels, in order."""
+        digests = {}
+        for name, split in (("training", self.train), ("validation", self.valid), ("test", self.test)):
+            hashes = split.pool.fingerprints()[split.rows] if split is self.train else split.sketches.fingerprints()
+            content = hashes.tobytes() + split.labels(self.classes).tobytes()
+            digests[f"{name} sketches or labels"] = [hashlib.sha256(content).hexdigest()[:32]]
+        return digests
 
 
-def read_splits(data: Path, classes: Sequence[str] | None, per_class: int | None, on_bad: OnBad) -> Splits:
-    """The splits that `data` has; the others are empty."""
-    files = find_splits(data, classes or ())
-    if "train" not in files:
-        files = {"train": find_files(data, classes or ())}
-    pool = read_files(files["train"], classes, per_class, on_bad)
-    names = _classes_of(pool, classes, files["train"], data)
-    valid, test = (read_files(files.get(split, []), names, None, on_bad) for split in ("valid", "test"))
-    return Splits(names, pool, pool.fingerprints(), np.arange(len(pool)), valid, test)
+def divided(splits: Splits, earlier: Seen, seed: int, fold_count: int | None) -> list[Splits]:
+    """The splits of a run, or of each of its folds. `earlier` is what its starting model and its teacher have seen.
+
+    Copies of training sketches leave validation and test. A split that is then empty is filled from the training data.
+    Validation may use what validated an earlier model. The test split holds nothing that any model has seen.
+    """
+    splits = _without_overlap(splits, earlier)
+    needs_test, needs_valid = not len(splits.test), not len(splits.valid) and not fold_count
+    if not (needs_test or needs_valid or fold_count):
+        return [splits]
+    drawings = _Drawings.of(splits, earlier)
+    test, valid = drawings.held_out(needs_test, needs_valid, seed)
+    falls_short = (needs_test and not test.any()) or (needs_valid and not valid.any())
+    if falls_short and not drawings.was_seen.any():
+        raise SketchExplainError("too few different sketches in each class to hold some out for validation and test")
+    if needs_test:
+        splits = replace(splits, test=drawings.rows_of(test))
+    if fold_count:
+        return [
+            replace(splits, train=drawings.rows_of(~test & ~held), valid=drawings.rows_of(held))
+            for held in drawings.folds(~test, fold_count, seed)
+        ]
+    if needs_valid:
+        splits = replace(splits, valid=drawings.rows_of(valid))
+    return [replace(splits, train=drawings.rows_of(~test & ~valid))]
 
 
-def _classes_of(pool: SketchSet, wanted: Sequence[str] | None, files: Sequence[SketchFile], data: Path) -> list[str]:
-    if None in pool.label_names:
-        raise SketchExplainError(f"{data}: some sketches have no label")
-    found = {label_key(str(label)): str(label) for label in reversed(pool.label_names)}
-    for name in wanted or ():
-        if label_key(name) not in found:
-            raise SketchExplainError(f"{data}: {unknown_name('class', name, {str(file.label) for file in files})}")
-    names = (
-        [found[key] for key in sorted(found)] if wanted is None else list({label_key(n): n for n in wanted}.values())
-    )
-    if len(names) < 2:
-        raise SketchExplainError(f"{data}: training needs sketches of at least two classes, and found {names}")
-    return names
+def accepted_by(model: Classifier, runs: Sequence[Splits], on_bad: OnBad) -> list[Splits]:
+    """The splits with only the sketches that the model takes, in the form in which it reads them."""
+    pools: dict[SketchSet, tuple[SketchSet, np.ndarray]] = {}  # splits share pools, which are slow to trace
+
+    def accepted(split: Split) -> Split:
+        if split.pool not in pools:
+            readable = as_read_by(model, split.pool)
+            pools[split.pool] = readable, acceptable(model, readable, on_bad)
+        readable, fine = pools[split.pool]
+        return replace(split, pool=readable).where(fine[split.rows])
+
+    runs = [replace(run, train=accepted(run.train), valid=accepted(run.valid), test=accepted(run.test)) for run in runs]
+    if min(len(run.train) for run in runs) < 2:
+        raise SketchExplainError(f"{model.info.name} can take fewer than two of the training sketches")
+    return runs
 
 
-def with_held_out(splits: Splits, split: str, seed: int) -> Splits:
-    """If `split` is empty, a seeded tenth of each training class fills it. Copies of a drawing stay together."""
-    if len(getattr(splits, split)):
-        return splits
-    rng, labels, prints = np.random.default_rng(seed), splits.labels, splits.fingerprints[splits.rows]
-    chosen = []
-    for label in range(len(splits.classes)):
-        distinct = rng.permutation(np.unique(prints[labels == label]))
-        chosen.append(distinct[: min(len(distinct) - 1, max(1, round(HELD_OUT_SHARE * len(distinct))))])
-    if not sum(map(len, chosen)):
-        raise SketchExplainError(f"too few different sketches in each class to hold some out as the {split} split")
-    return splits.holding_out(split, np.isin(prints, np.concatenate(chosen)))
+def _without_overlap(splits: Splits, earlier: Seen) -> Splits:
+    valid = splits.valid.where(~splits.valid.copies_from(splits.train) & ~splits.valid.held_by(earlier, True))
+    test = splits.test.where(~splits.test.copies_from(splits.train, valid) & ~splits.test.held_by(earlier))
+    from_valid, from_test = len(splits.valid) - len(valid), len(splits.test) - len(test)
+    if from_valid or from_test:
+        _log.warning(
+            f"{from_valid:,} validation and {from_test:,} test sketches were left out: they have a copy in an earlier "
+            "split, or the starting model or the teacher has seen them."
+        )
+    return replace(splits, valid=valid, test=test, left_out=from_valid + from_test)
 
 
-def folds(splits: Splits, count: int, seed: int) -> Iterator[Splits]:
-    """The training data divided `count` ways, each part validating in turn. The test data stays apart."""
-    from sklearn.model_selection import StratifiedKFold
+@dataclass(frozen=True)
+class _Drawings:
+    """The training data as distinct drawings, each with all its copies. `of_row` [train] numbers them.
 
-    distinct, firsts, copy_of = np.unique(splits.fingerprints[splits.rows], return_index=True, return_inverse=True)
-    labels = splits.labels[firsts]
-    if np.bincount(labels).min() < count:
-        raise SketchExplainError(f"{count} folds need at least {count} training sketches of every class")
-    for _, held in StratifiedKFold(count, shuffle=True, random_state=seed).split(distinct, labels):
-        yield splits.holding_out("valid", np.isin(copy_of, held))
+    The other arrays are [drawings], and so are the masks that the methods take and give.
+    """
+
+    train: Split
+    of_row: np.ndarray
+    labels: np.ndarray
+    was_learnt: np.ndarray
+    was_seen: np.ndarray
+
+    @classmethod
+    def of(cls, splits: Splits, earlier: Seen) -> _Drawings:
+        train = splits.train  # still the whole of its pool
+        _, firsts, of_row = np.unique(copy_groups(train.pool, train.pool_keys), return_index=True, return_inverse=True)
+        was_learnt, was_seen = (np.bincount(of_row, train.held_by(earlier, only)) > 0 for only in (True, False))
+        return cls(train, of_row, train.labels(splits.classes)[firsts], was_learnt, was_seen)
+
+    def rows_of(self, chosen: np.ndarray) -> Split:
+        return self.train.where(chosen[self.of_row])
+
+    def held_out(self, needs_test: bool, needs_valid: bool, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """Masks for test and validation: a seeded tenth of each class, or as much of that as was not seen before."""
+        test, valid = np.zeros((2, len(self.labels)), bool)
+        rng = np.random.default_rng(seed)
+        for label in np.unique(self.labels):
+            members = rng.permutation(np.flatnonzero(self.labels == label))
+            unseen = members[~self.was_seen[members]]
+            validated = members[self.was_seen[members] & ~self.was_learnt[members]]
+            tenth, spare = max(1, round(HELD_OUT_SHARE * len(members))), len(members) - 1
+            taken = 0
+            if needs_test:
+                must_share = needs_valid and not len(validated)
+                taken = min(tenth, spare, (len(unseen) + 1) // 2 if must_share else len(unseen))
+                test[unseen[:taken]] = True
+            if needs_valid:
+                valid[np.concatenate([validated, unseen[taken:]])[: min(tenth, spare - taken)]] = True
+        return test, valid
+
+    def folds(self, among: np.ndarray, count: int, seed: int) -> Iterator[np.ndarray]:
+        """Masks that divide the drawings `among` in `count` ways, less those that an earlier model learnt from."""
+        from sklearn.model_selection import StratifiedKFold
+
+        members = np.flatnonzero(among)
+        if np.unique(self.labels[members], return_counts=True)[1].min() < count:
+            raise SketchExplainError(f"{count} folds need at least {count} training sketches of every class")
+        for _, held in StratifiedKFold(count, shuffle=True, random_state=seed).split(members, self.labels[members]):
+            yield np.isin(np.arange(len(among)), members[held]) & ~self.was_learnt

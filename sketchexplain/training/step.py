@@ -10,9 +10,8 @@ from sketchexplain.common import distributed
 from sketchexplain.common.device import has_fast_bfloat16, seeded
 from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.common.options import configured
-from sketchexplain.models.architecture import TrainableModel, find_architecture
-from sketchexplain.models.loading import load_model
-from sketchexplain.models.sketchxainet.teacher import Teacher
+from sketchexplain.models.architecture import Loss, Pupil, TrainableModel, find_architecture
+from sketchexplain.models.protocols import Classifier
 from sketchexplain.sketches.sketchset import SketchSet
 from sketchexplain.training.augment import distorted, redrawn
 from sketchexplain.training.optimizers import optimizers_for
@@ -21,33 +20,41 @@ from sketchexplain.training.plan import TrainingPlan
 _WARMUP_SHARE = 0.04
 
 
-class _Objective(nn.Module):
-    """The loss as a module's `forward`, which is what DDP watches."""
-
-    def __init__(self, model: TrainableModel, plan: TrainingPlan) -> None:
-        super().__init__()
-        self.network, self.model, self.loss = model.network, model, str(plan.loss)
-        # Passed only when set, since a plugin's `training_loss` takes no teacher.
-        self.taught = {"teacher": teacher_of(model, plan)} if plan.teacher else {}
-
-    def forward(self, batch: SketchSet, labels: Tensor, rng: np.random.Generator) -> Tensor:
-        return self.model.training_loss(batch, labels, self.loss, rng, **self.taught)
-
-
 def with_defaults(plan: TrainingPlan, model: TrainableModel) -> TrainingPlan:
     """The plan with the model's own loss and optimiser where it names none."""
+    if plan.loss not in (None, *model.losses):
+        raise SketchExplainError(f"{model.architecture} trains with --loss {' or '.join(model.losses)} only")
     optimizer = plan.optimizer or find_architecture(model.architecture).optimizer
     return configured(plan, {"loss": plan.loss or model.losses[0], "optimizer": optimizer}, "train")
 
 
-def teacher_of(model: TrainableModel, plan: TrainingPlan) -> Teacher:
-    if plan.loss != "layout":
-        raise SketchExplainError("--teacher needs a SketchXAINet with --loss layout")
-    return Teacher(load_model(str(plan.teacher), model.device), model.classes)
+def loss_of(model: TrainableModel, plan: TrainingPlan, teacher: Classifier | None) -> Loss:
+    """The function that the plan minimises."""
+    name = plan.loss or model.losses[0]
+    if teacher is None:
+        return lambda batch, labels, rng: model.training_loss(batch, labels, name, rng)
+    if not isinstance(model, Pupil):
+        raise SketchExplainError(f"--teacher needs a SketchXAINet or another pupil, and {model.architecture} is none")
+    if name != model.losses[0]:
+        raise SketchExplainError(f"--teacher needs --loss {model.losses[0]}")
+    return model.loss_with_teacher(teacher)
+
+
+class _Objective(nn.Module):
+    """The loss as a module's `forward`, which is what DDP watches."""
+
+    def __init__(self, network: nn.Module, loss: Loss) -> None:
+        super().__init__()
+        self.network, self.loss = network, loss
+
+    def forward(self, batch: SketchSet, labels: Tensor, rng: np.random.Generator) -> Tensor:
+        return self.loss(batch, labels, rng)
 
 
 class Stepper:
-    def __init__(self, model: TrainableModel, plan: TrainingPlan, total_steps: int) -> None:
+    def __init__(
+        self, model: TrainableModel, plan: TrainingPlan, total_steps: int, teacher: Classifier | None = None
+    ) -> None:
         plan = with_defaults(plan, model)
         self.model, self.plan, self.total_steps = model, plan, total_steps
         architecture = find_architecture(model.architecture)
@@ -55,7 +62,7 @@ class Stepper:
         self.weights = [weight for weight in model.network.parameters() if weight.requires_grad]
         self.optimizers = optimizers_for(model.network, str(plan.optimizer), architecture.weight_decay)
         self.mixed = plan.precision == "auto" and has_fast_bfloat16(model.device)
-        self.objective: nn.Module = _Objective(model, plan)
+        self.objective: nn.Module = _Objective(model.network, loss_of(model, plan, teacher))
         if distributed.size() > 1:
             self.objective = nn.parallel.DistributedDataParallel(self.objective, find_unused_parameters=True)
 
@@ -63,24 +70,30 @@ class Stepper:
         self.model.network.train()
         for module in self.model.network.modules():
             own = list(module.parameters(recurse=False))
-            if own and not any(weight.requires_grad for weight in own):
-                module.training = False  # a frozen batch norm keeps its statistics too
+            is_frozen = own and not any(weight.requires_grad for weight in own)
+            # A frozen batch norm keeps its statistics too. But cuDNN passes no gradient through an LSTM in that mode.
+            if is_frozen and not isinstance(module, nn.RNNBase):
+                module.training = False
 
     def __call__(self, step: int, batch: SketchSet, labels: np.ndarray) -> float:
         rng = np.random.default_rng([self.plan.seed, step, distributed.rank()])
-        if self.plan.augment or self.plan.rotations > 1:
-            batch = distorted(batch, rng, self.plan.rotations, float(self.plan.augment))
-        if self.plan.augment and self.model.info.max_strokes:
-            batch = redrawn(batch, rng, self.model.info.max_strokes)
+        batch = self._augmented(batch, rng)
         warmup = min(1, (step + 1) / (_WARMUP_SHARE * self.total_steps))
         for group in (group for optimizer in self.optimizers for group in optimizer.param_groups):
             group["lr"] = self.peak_rate * warmup * (1 + math.cos(math.pi * step / self.total_steps)) / 2
-        precision = torch.autocast(self.model.device.type, torch.bfloat16, enabled=self.mixed)
-        with seeded(int(rng.integers(2**63))), precision:
+        device = self.model.device
+        with seeded(int(rng.integers(2**63)), device), torch.autocast(device.type, torch.bfloat16, self.mixed):
             loss = self.objective(batch, self.model.tensor(labels), rng)
         loss.backward()
-        nn.utils.clip_grad_norm_(self.weights, 1.0, foreach=True)
+        nn.utils.clip_grad_norm_(self.weights, 1.0, foreach=device.type != "mps")
         for optimizer in self.optimizers:
             optimizer.step()
             optimizer.zero_grad()
         return loss.item()
+
+    def _augmented(self, batch: SketchSet, rng: np.random.Generator) -> SketchSet:
+        if self.plan.augment or self.plan.rotations > 1:
+            batch = distorted(batch, rng, self.plan.rotations, float(self.plan.augment))
+        if self.plan.augment and self.model.reads_strokes:
+            batch = redrawn(batch, rng, self.model.info.max_strokes, self.model.info.max_points)
+        return batch
