@@ -137,8 +137,3 @@ def _sketches_in(files: Sequence[SketchFile], on_bad: OnBad) -> Iterator[Sketch]
                 yield from outcome
             else:
                 yield outcome
-
-
-def read_files(files: Any, classes: Any, per_class: Any, on_bad: OnBad) -> SketchSet:
-    """A stand-in until its callers use `data_layout`."""
-    return read_selection(files, Selection(classes, per_class), on_bad)[0]
