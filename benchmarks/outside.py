@@ -24,7 +24,7 @@ import sketchexplain as sx
 
 Drawing = list[np.ndarray]  # one [points, 2] array for each stroke, from 0 to 255, pushed to the top left
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-OFFSET_STD = 45.0  # of the offsets in QuickDraw's simplified drawings
+OFFSET_UNIT = 45.0  # brings the offsets between points near to 1
 
 
 def read_drawings(path: Path, count: int) -> list[Drawing]:
@@ -70,9 +70,9 @@ def photo(drawing: Drawing) -> Tensor:
 
 
 def stroke3(drawing: Drawing) -> Tensor:
-    """[points - 1, 3]: each offset from the point before, over their deviation, and 1 where the pen lifts."""
+    """[points - 1, 3]: each offset from the point before, scaled down, and 1 where the pen lifts."""
     lifts = np.concatenate([np.arange(len(stroke)) == len(stroke) - 1 for stroke in drawing])
-    offsets = np.diff(np.concatenate(drawing), axis=0) / OFFSET_STD
+    offsets = np.diff(np.concatenate(drawing), axis=0) / OFFSET_UNIT
     return torch.tensor(np.column_stack([offsets, lifts[1:]]), dtype=torch.float32)
 
 
@@ -156,6 +156,19 @@ def own_accuracy(name: str, network: nn.Module, drawings: list[Drawing], labels:
     return float((torch.cat(scores).argmax(1) == labels).float().mean())
 
 
+def fit(network: nn.Module, scores: Callable, labels: Tensor, batches: list, learning_rate: float) -> None:
+    """Adam on plain cross-entropy. `scores` runs the network on the drawings whose numbers a batch holds."""
+    optimizer = torch.optim.Adam(network.parameters(), fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, learning_rate, total_steps=len(batches))
+    for batch in batches:
+        loss = nn.functional.cross_entropy(scores(batch), labels[batch])
+        optimizer.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimizer.step()
+        schedule.step()
+
+
 def train(name: str, data: Path, folder: Path) -> None:
     torch.manual_seed(0)
     tutorial = TUTORIALS[name]
@@ -164,15 +177,7 @@ def train(name: str, data: Path, folder: Path) -> None:
     inputs = [tutorial.prepare(drawing) for drawing in drawings]
     network = resnet(len(classes), pretrained=True) if name == "resnet" else tutorial.network(len(classes))
     batches = [batch for _ in range(tutorial.epochs) for batch in shuffled_batches(inputs, tutorial.batch_size)]
-    optimizer = torch.optim.Adam(network.parameters(), fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, tutorial.learning_rate, total_steps=len(batches))
-    for batch in batches:
-        loss = nn.functional.cross_entropy(scores_of(network, [inputs[index] for index in batch]), labels[batch])
-        optimizer.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimizer.step()
-        schedule.step()
+    fit(network, lambda batch: scores_of(network, [inputs[i] for i in batch]), labels, batches, tutorial.learning_rate)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "classes.json").write_text(json.dumps(classes))
     torch.save(network.state_dict(), folder / f"{name}.pt")
@@ -192,13 +197,11 @@ def load(name: str, folder: Path) -> Any:
     """The trained `cnn`, `lstm` or `resnet`, wrapped with the settings that describe its preprocessing."""
     network, classes = load_network(name, folder)
     if name == "cnn":
-        model = sx.wrap_raster(network, classes, 28, line_width=1.5)
+        model = sx.wrap_raster(network, classes, preset="google-bitmaps")
     elif name == "lstm":
-        model = sx.wrap_vector(network, classes, "stroke-3", scale=255 / 1.48 / OFFSET_STD, pass_lengths=True)
+        model = sx.wrap_vector(network, classes, scale=255 / 1.48 / OFFSET_UNIT, first_row="dropped", pass_lengths=True)
     else:
-        model = sx.wrap_raster(
-            network, classes, 64, channels=3, ink="black", mean=IMAGENET_MEAN, std=IMAGENET_STD, line_width=1.5
-        )
+        model = sx.wrap_raster(network, classes, 64, preset="imagenet", line_width=1.5, fill=1.0, align="top-left")
     model.info.name = f"outside {name}"
     return model
 

@@ -12,7 +12,20 @@ import click
 import sketchexplain as sx
 from sketchexplain_cli import console
 
-COMMANDS = ("explain", "predict", "read", "train", "evaluate", "score", "analyze", "figure", "data", "plugins", "serve")
+COMMANDS = (
+    "explain",
+    "predict",
+    "read",
+    "wrap",
+    "train",
+    "evaluate",
+    "score",
+    "analyze",
+    "figure",
+    "data",
+    "plugins",
+    "serve",
+)
 
 
 class Commands(click.Group):

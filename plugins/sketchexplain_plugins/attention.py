@@ -1,10 +1,9 @@
-"""Attention weights, and their rollout (Abnar and Zuidema, 2020)."""
+"""Attention weights, and their rollout."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import isqrt
 from typing import TYPE_CHECKING, Any
 
 import sketchexplain as sx
@@ -15,39 +14,52 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class AttentionRollout(sx.Explainer):
+    """Abnar and Zuidema, "Quantifying Attention Flow in Transformers", 2020.
+
+    rollout = (W_L + I) / 2 @ ... @ (W_1 + I) / 2, where W_l is the mean over the heads of layer l's attention
+
+    The row of [CLS] scores the strokes or the patches. No class plays a part, so the method has no target.
+
+    Example: `sx.explain(sx.examples(), "attention")[0].part(sx.Attention)`.
+    """
+
     name = "attention"
     summary = "What each stroke or patch attends to, and how much of it reaches [CLS]. The same for every class."
+    has_target = False
 
     def objection(self, model: sx.Classifier) -> str | None:
         attends = isinstance(model, sx.StrokeAttentionModel | sx.PatchAttentionModel)
         return None if attends else "it needs attention between all strokes or all image patches"
 
-    def explain(self, batch: sx.Batch) -> Iterator[list[Any]]:
-        return self._of_strokes(batch) if isinstance(batch.model, sx.StrokeAttentionModel) else self._of_patches(batch)
+    def explain(self, batch: sx.Batch[sx.StrokeAttentionModel | sx.PatchAttentionModel]) -> Iterator[list[Any]]:
+        if isinstance(batch.model, sx.StrokeAttentionModel):
+            return _of_strokes(batch.model, batch.sketches)
+        return _of_patches(batch.model, batch.sketches)
 
-    def _of_strokes(self, batch: sx.Batch) -> Iterator[list[Any]]:
-        for count, weights in zip(
-            batch.sketches.stroke_counts, batch.model.stroke_attention(batch.sketches), strict=True
-        ):
-            real = slice(count + 1)
-            reach = rollout(weights)[0].cpu().numpy()
-            finding: list[Any] = [
-                sx.StrokeScores(reach[1 : count + 1], "attention rollout"),
-                sx.Attention(weights[..., real, real]),
-            ]
-            if weights.shape[-1] > count + 1:
-                finding.append(f"{reach[count + 1 :].sum():.0%} of the rollout goes to padding, which is not shown.")
-            yield finding
 
-    def _of_patches(self, batch: sx.Batch) -> Iterator[list[Any]]:
-        ink = batch.model.render(batch.sketches)
-        attention, leading = batch.model.patch_attention(ink)
-        for weights in attention:
-            # A ViT without [CLS] reads the mean of its patches.
-            reach = rollout(weights)[0, leading:] if leading else rollout(weights).mean(0)
-            side = isqrt(len(reach))
-            heatmap = sx.Heatmap.normalised(sx.spread_cells(reach.view(1, side, side), ink.shape[-1])[0])
-            yield [heatmap, "Red is where the model looks, whatever the class."]
+def _of_strokes(model: sx.StrokeAttentionModel, sketches: sx.SketchSet) -> Iterator[list[Any]]:
+    for count, weights in zip(sketches.stroke_counts, model.stroke_attention(sketches), strict=True):
+        real = slice(count + 1)
+        reach = rollout(weights)[0].cpu().numpy()
+        finding: list[Any] = [
+            sx.StrokeScores(reach[1 : count + 1], "attention rollout"),
+            sx.Attention(weights[..., real, real]),
+        ]
+        if weights.shape[-1] > count + 1:
+            finding.append(f"{reach[count + 1 :].sum():.0%} of the rollout goes to padding, which is not shown.")
+        yield finding
+
+
+def _of_patches(model: sx.PatchAttentionModel, sketches: sx.SketchSet) -> Iterator[list[Any]]:
+    import torch
+
+    ink = model.render(sketches)
+    attention, leading = model.patch_attention(ink)
+    flows = torch.stack([rollout(weights) for weights in attention])
+    # A ViT without [CLS] reads the mean of its patches.
+    reach = flows[:, 0, leading:] if leading else flows.mean(1)
+    for heat in model.on_canvas(reach.unflatten(1, model.patch_grid(flows.shape[-1])), ink):
+        yield [sx.Heatmap.normalised(heat), "Red is where the model looks, whatever the class."]
 
 
 def rollout(weights: Tensor) -> Tensor:

@@ -1,10 +1,16 @@
-"""Class activation maps. Each variant is only its rule for turning a layer's maps into one."""
+"""Class activation maps. Each variant is only its rule for turning a layer's maps into one.
+
+In the formulas, A_k is the layer's k-th map, y is the target's logit (less that of `--against`), and G_k is dy/dA_k.
+Every map is then cut off at 0, spread over the canvas, and scaled to a peak of 1.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 import sketchexplain as sx
 
@@ -17,46 +23,58 @@ _ABLATED_VALUES_PER_PASS = 2_000_000
 
 @dataclass(frozen=True)
 class Cam(sx.Explainer):
-    needs = (sx.FeatureMapModel,)
+    """The steps that all variants share."""
+
+    needs = (sx.CamModel,)
+    contrasts = True
 
     layer: str | None = sx.option(None, "The layer to explain, if not the one that the model declares.")
 
     def rule(self, maps: Tensor, gradients: Tensor) -> Tensor:
-        """Terms whose sum over channels is the map: [sketches, channels, rows, columns]."""
+        """Terms whose sum over channels is the map. All three are [sketches, channels, rows, columns]."""
         raise NotImplementedError
 
-    def terms(self, features: sx.FeatureMaps, targets: Tensor) -> Tensor:
+    def terms(self, features: sx.FeatureMaps, batch: sx.Batch[sx.CamModel]) -> Tensor:
         import torch
 
         maps = features.maps.detach().requires_grad_()
-        scores = features.logits_from(maps).gather(1, targets[:, None])
-        return self.rule(features.maps, torch.autograd.grad(scores.sum(), maps, materialize_grads=True)[0])
+        evidence = batch.evidence(features.logits_from(maps))
+        (gradients,) = torch.autograd.grad(evidence.sum(), maps, materialize_grads=True)
+        return self.rule(features.maps, gradients)
 
-    def explain(self, batch: sx.Batch) -> Iterator[list[Any]]:
-        ink = batch.model.render(batch.sketches)
-        features = batch.model.feature_maps(ink, self.layer)
-        cells = self.terms(features, batch.target_tensor).detach().sum(1).relu()
-        for heat in features.enlarged(cells, ink.shape[-1]):
+    def explain(self, batch: sx.Batch[sx.CamModel]) -> Iterator[list[Any]]:
+        features = batch.model.maps_of(batch.sketches, self.layer)
+        cells = self.terms(features, batch).detach().sum(1).relu()
+        for heat in features.enlarged(cells, batch.model.image_size):
             yield [sx.Heatmap.normalised(heat), {"layer": features.layer}]
 
 
 @dataclass(frozen=True)
 class GradCam(Cam):
+    """Selvaraju et al., "Grad-CAM: Visual Explanations from Deep Networks via Gradient-based Localization", 2017.
+
+    map = sum over k of mean(G_k) * A_k
+
+    Example: `sx.explain("cat.png", "grad-cam", against="dog")`.
+    """
+
     name = "grad-cam"
     summary = "Feature maps weighted by their mean gradient (Selvaraju et al., 2017)."
 
-    def terms(self, features: sx.FeatureMaps, targets: Tensor) -> Tensor:
-        from captum.attr import LayerGradCam
-        from torch.nn import Identity
-
-        # captum hooks a layer and reads dimension 1 as channels; this stand-in gives it just that.
-        layer = Identity()
-        method = LayerGradCam(lambda maps: features.logits_from(layer(maps)), layer)
-        return method.attribute(features.maps.detach().requires_grad_(), target=targets)
+    def rule(self, maps: Tensor, gradients: Tensor) -> Tensor:
+        return maps * gradients.mean(_CELLS, keepdim=True)
 
 
 @dataclass(frozen=True)
 class GradCamPlusPlus(Cam):
+    """Chattopadhay et al., "Grad-CAM++: Generalized Gradient-based Visual Explanations", 2018.
+
+    map = sum over k of sum(alpha_k * max(G_k, 0)) * A_k
+    alpha_k = G_k^2 / (2 G_k^2 + sum(A_k) G_k^3), cell by cell
+
+    Example: `sx.explain("cat.png", "grad-cam++")`.
+    """
+
     name = "grad-cam++"
     summary = "Grad-CAM with positive gradients weighted cell by cell (Chattopadhay et al., 2018)."
 
@@ -67,15 +85,29 @@ class GradCamPlusPlus(Cam):
 
 @dataclass(frozen=True)
 class XGradCam(Cam):
+    """Fu et al., "Axiom-based Grad-CAM: Towards Accurate Visualization and Explanation of CNNs", 2020.
+
+    map = sum over k of sum(G_k * A_k) / sum(A_k) * A_k
+
+    Example: `sx.explain("cat.png", "xgrad-cam")`.
+    """
+
     name = "xgrad-cam"
     summary = "Grad-CAM with gradients weighted by activation (Fu et al., 2020)."
 
     def rule(self, maps: Tensor, gradients: Tensor) -> Tensor:
-        return maps * (gradients * maps).sum(_CELLS, keepdim=True) / (maps.sum(_CELLS, keepdim=True) + 1e-7)
+        return maps * ((gradients * maps).sum(_CELLS, keepdim=True) / (maps.sum(_CELLS, keepdim=True) + 1e-7))
 
 
 @dataclass(frozen=True)
 class LayerCam(Cam):
+    """Jiang et al., "LayerCAM: Exploring Hierarchical Class Activation Maps for Localization", 2021.
+
+    map = sum over k of max(G_k, 0) * A_k, cell by cell, so it also suits early layers, whose maps are finer.
+
+    Example: `sx.explain("cat.png", "layer-cam", layer="features.2")`.
+    """
+
     name = "layer-cam"
     summary = "Each activation times its own positive gradient (Jiang et al., 2021)."
 
@@ -85,6 +117,13 @@ class LayerCam(Cam):
 
 @dataclass(frozen=True)
 class EigenGradCam(Cam):
+    """Muhammad and Yeasin, "Eigen-CAM: Class Activation Map using Principal Components", 2020, applied to G * A.
+
+    map = P v, where P [cells, channels] is G * A less its mean over the cells, and v is P's first right singular vector
+
+    Example: `sx.explain("cat.png", "eigengrad-cam")`.
+    """
+
     name = "eigengrad-cam"
     summary = "The first principal component of activation times gradient (Muhammad and Yeasin, 2020)."
 
@@ -101,25 +140,35 @@ class EigenGradCam(Cam):
 
 @dataclass(frozen=True)
 class AblationCam(Cam):
+    """Desai and Ramaswamy, "Ablation-CAM: Visual Explanations via Gradient-free Localization", 2020.
+
+    map = sum over k of (y - y with A_k set to 0) * A_k
+
+    The paper divides by y too, which only scales the map, or inverts it if y is negative.
+
+    Example: `sx.explain("cat.png", "ablation-cam")`.
+    """
+
     name = "ablation-cam"
     summary = "Feature maps weighted by the fall in the class score without them (Desai and Ramaswamy, 2020)."
 
-    def terms(self, features: sx.FeatureMaps, targets: Tensor) -> Tensor:
+    def terms(self, features: sx.FeatureMaps, batch: sx.Batch[sx.CamModel]) -> Tensor:
         import torch
-        from captum.attr import FeatureAblation
 
         maps = features.maps
+        count, channels = maps.shape[:2]
 
-        def logits_with(switches: Tensor) -> Tensor:
-            return features.logits_from((switches.view(-1, *maps.shape[:2], 1, 1) * maps).flatten(0, 1))
+        def evidence_with(switches: Tensor) -> Tensor:
+            """[copies, channels] of 0 and 1 to [copies, sketches]."""
+            logits = features.logits_from((switches[:, None, :, None, None] * maps).flatten(0, 1))
+            return batch.evidence(logits, np.tile(np.arange(count), len(switches))).view(-1, count)
 
-        # The paper divides by the score too, which only scales the map, or inverts it if the score is negative.
-        falls = FeatureAblation(logits_with).attribute(
-            torch.ones_like(maps[:, :, 0, 0]),
-            target=targets,
-            perturbations_per_eval=max(1, min(features.copies_per_pass, _ABLATED_VALUES_PER_PASS // maps.numel())),
-        )
-        return maps * falls[:, :, None, None]
+        copies = max(1, min(features.copies_per_pass, _ABLATED_VALUES_PER_PASS // maps.numel()))
+        all_but_one = 1 - torch.eye(channels, device=maps.device)
+        with torch.no_grad():
+            whole = evidence_with(maps.new_ones(1, channels))
+            without = torch.cat([evidence_with(switches) for switches in all_but_one.split(copies)])
+        return maps * (whole - without).T[:, :, None, None]
 
 
 @sx.hookimpl

@@ -1,11 +1,12 @@
 """Cutting work into batches that suit a model."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from sketchexplain.common import ragged
 from sketchexplain.common.stopping import stop_point
@@ -23,6 +24,16 @@ def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:
     iterator = iter(items)
     while chunk := list(islice(iterator, size)):
         yield chunk
+
+
+def in_fixed_batches(function: Callable[..., Tensor], size: int | None, *inputs: Tensor) -> Tensor:
+    """`function(*inputs)`, for a function that takes only batches of exactly `size` rows. None stands for any size."""
+    count = len(inputs[0])
+    if size is None or size == count:
+        return function(*inputs)
+    # The last row is repeated to fill the last batch.
+    rows = torch.arange(count + -count % size).clamp(max=count - 1)
+    return torch.cat([function(*(each[batch] for each in inputs)) for batch in rows.split(size)])[:count]
 
 
 def model_batches(model: Classifier, sketches: SketchSet) -> list[np.ndarray]:

@@ -10,20 +10,31 @@ from torch.nn import functional
 
 @dataclass(frozen=True)
 class FeatureMaps:
-    """`logits_from` takes maps like `maps`, or several such batches end to end."""
+    """The output of one layer, and the way from it to the class scores.
+
+    - `layer`: its name.
+    - `maps`: [sketches, channels, rows, columns], whatever the layer's own layout.
+    - `logits_from`: the differentiable logits of such maps, or of several such batches end to end.
+    - `copies_per_pass`: how many batches `logits_from` should be given at once.
+    - `on_canvas`: spreads values [sketches, rows, columns] over the canvas, if the cells do not simply tile it.
+    """
 
     layer: str
     maps: Tensor
     logits_from: Callable[[Tensor], Tensor]
-    copies_per_pass: int = 1  # how many batches `logits_from` should be given at once
-    centres: tuple[float, float] | None = None  # the first cell's pixel and the spacing, if cells do not tile
+    copies_per_pass: int = 1
+    on_canvas: Callable[[Tensor], Tensor] | None = None
 
     def enlarged(self, cells: Tensor, size: int) -> Tensor:
-        """One value per cell, [sketches, rows, columns], spread over the picture."""
-        return spread_cells(cells, size, self.centres)
+        """One value for each cell, [sketches, rows, columns], spread over the canvas: [sketches, size, size]."""
+        return spread_cells(self.on_canvas(cells) if self.on_canvas else cells, size)
 
 
 def spread_cells(cells: Tensor, size: int, centres: tuple[float, float] | None = None) -> Tensor:
+    """[sketches, rows, columns] to [sketches, size, size], by linear interpolation.
+
+    The cells tile the picture, unless `centres` gives the pixel of the first cell and the spacing between cells.
+    """
     if centres is None:
         return functional.interpolate(cells[:, None], (size, size), mode="bilinear")[:, 0]
     first, spacing = centres

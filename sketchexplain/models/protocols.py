@@ -1,4 +1,7 @@
-"""What a model can do. Explainers ask for these, never for a concrete model."""
+"""What a model can do. Explainers ask for these, never for a concrete model.
+
+Each protocol's docstring is a phrase, because it also completes the message "it needs ...".
+"""
 
 from __future__ import annotations
 
@@ -18,13 +21,18 @@ if TYPE_CHECKING:
 
 @dataclass
 class ModelInfo:
-    """A model's name, what it refuses, and how it was trained."""
+    """A model's name, what it refuses, and how it was trained.
+
+    A sketch with more than `max_strokes` strokes or `max_points` points is refused. Pictures are traced into strokes
+    unless `reads_images` is set. `max_patch` is the side of the largest patch that fits the network's picture.
+    """
 
     name: str
     max_strokes: int | None = None
     max_points: int | None = None
     reads_images: bool = False
     training: dict[str, Any] = field(default_factory=dict)
+    max_patch: int | None = None
 
 
 @runtime_checkable
@@ -83,18 +91,39 @@ class PixelModel(NetworkModel, Protocol):
         """The sketches, ready to be drawn with the model's pen."""
 
     def render(self, sketches: Sequence[Sketch]) -> Tensor:
-        """The ink that the model sees, [sketches, 1, size, size]: 0 is paper and 1 is ink."""
+        """The whole canvas as the model draws it, [sketches, 1, image_size, image_size]: 0 is paper and 1 is ink."""
 
     def pixel_logits(self, ink: Tensor) -> Tensor:
-        """Differentiable logits of such pictures."""
+        """Differentiable logits of such ink, [sketches, classes]."""
+
+
+@runtime_checkable
+class CamModel(Classifier, Protocol):
+    """the feature maps of an image network"""
+
+    image_size: int
+
+    def maps_of(self, sketches: Sequence[Sketch], layer: str | None = None) -> FeatureMaps:
+        """The maps of `layer`, or of the layer that the model declares. The model may read the strokes as well."""
 
 
 @runtime_checkable
 class FeatureMapModel(PixelModel, Protocol):
-    """the feature maps of an image network"""
+    """the feature maps of any picture"""
 
     def feature_maps(self, ink: Tensor, layer: str | None = None) -> FeatureMaps:
-        """The maps of `layer`, or of the layer that the model declares."""
+        """The maps of `layer`, or of the layer that the model declares, for ink [sketches, 1, size, size]."""
+
+
+@runtime_checkable
+class BiasModel(PixelModel, Protocol):
+    """convolutional layers that take hooks"""
+
+    def layer_biases(self) -> dict[nn.Module, Tensor]:
+        """What each convolution and batch norm adds to each of its channels, [channels]."""
+
+    def on_canvas(self, cells: Tensor, ink: Tensor) -> Tensor:
+        """Values that tile the network's input, [sketches, rows, columns], laid on the canvas as `ink` is."""
 
 
 @runtime_checkable
@@ -120,6 +149,12 @@ class PatchAttentionModel(PixelModel, Protocol):
 
     def patch_attention(self, ink: Tensor) -> tuple[Tensor, int]:
         """[sketches, layers, heads, tokens, tokens], and how many leading tokens are not patches."""
+
+    def patch_grid(self, tokens: int) -> tuple[int, int]:
+        """The rows and columns of the patches among so many tokens."""
+
+    def on_canvas(self, cells: Tensor, ink: Tensor) -> Tensor:
+        """Values that tile the network's input, [sketches, rows, columns], laid on the canvas as `ink` is."""
 
 
 @runtime_checkable

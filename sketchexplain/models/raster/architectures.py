@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,10 +11,11 @@ from sketchexplain.common.device import evaluating
 from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.common.options import option
 from sketchexplain.models.architecture import Architecture
-from sketchexplain.models.feature_maps import FeatureMaps
+from sketchexplain.models.feature_maps import FeatureMaps, spread_cells
+from sketchexplain.models.raster.abilities import ConvClassifier, Half
 from sketchexplain.models.raster.bagnet import CELL_SPACING, BagNet
 from sketchexplain.models.raster.bagnet_dense import dense_evidence
-from sketchexplain.models.raster.classifier import IMAGENET_MEAN, IMAGENET_STD, Colours, ConvClassifier, RasterSettings
+from sketchexplain.models.raster.classifier import IMAGENET_MEAN, IMAGENET_STD, Colours, RasterSettings
 from sketchexplain.models.raster.convnets import SKETCH_A_NET_SMALLEST_INPUT, sketch_a_net, small_cnn
 from sketchexplain.models.raster.timm_models import TimmSettings, build_timm
 
@@ -37,7 +37,7 @@ class SequentialClassifier(ConvClassifier):
     network: nn.Sequential
     feature_layer: str | None = "features"
 
-    def _halves(self) -> tuple[Any, Any] | None:
+    def halves(self) -> tuple[Half, Half] | None:
         return self.network[0], self.network[1:]
 
 
@@ -49,13 +49,16 @@ class BagNetClassifier(ConvClassifier):
     def patch_size(self) -> int:
         return self.network.patch
 
-    def _halves(self) -> tuple[Any, Any] | None:
+    def halves(self) -> tuple[Half, Half] | None:
         return self.network.features, self.network.head
 
     def feature_maps(self, ink: Tensor, layer: str | None = None) -> FeatureMaps:
         found = super().feature_maps(ink, layer)
+        if not found.layer.startswith("layer4"):
+            return found
+        # Nothing is padded, so the cells stop short of the picture's edges.
         centres = (self.network.patch // 2, CELL_SPACING)
-        return replace(found, centres=centres) if found.layer.startswith("layer4") else found
+        return replace(found, on_canvas=partial(spread_cells, size=self.image_size, centres=centres))
 
     @torch.no_grad()
     def patch_evidence(self, ink: Tensor, targets: Tensor, patch: int, stride: int) -> Tensor:
@@ -68,7 +71,7 @@ class BagNetClassifier(ConvClassifier):
 def _needing(model: ConvClassifier, pixels: int) -> ConvClassifier:
     if model.image_size < pixels:
         raise SketchExplainError(f"this architecture needs an --image-size of at least {pixels}")
-    model.smallest_input = pixels
+    model.smallest_input = (pixels, pixels)
     return model
 
 

@@ -1,75 +1,169 @@
-"""A layer's output as channels-first maps, whatever its own layout, and the way from them to the logits."""
+"""The layers of any network that give feature maps, found by running it once, and the one that suits CAM."""
 
-import math
-from collections.abc import Callable
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from sketchexplain.common.errors import SketchExplainError, unknown_name
-from sketchexplain.common.watching import watching
+from sketchexplain.common.watching import Operation, hookable_layers, watching, watching_operations
+from sketchexplain.models.batching import in_fixed_batches
 from sketchexplain.models.feature_maps import FeatureMaps
+from sketchexplain.models.raster.attention import is_attention
+from sketchexplain.models.raster.grids import as_maps, token_grid
+from sketchexplain.models.raster.taps import ModuleTap, OperationTap, Run
+
+_MOST_LEADING_TOKENS = 8  # [CLS], a distillation token, registers
+_PICTURES_PER_PASS = 16
+_PASSING_THROUGH = (nn.Identity, nn.Dropout, nn.Dropout2d)
 
 
-def as_maps(output: Any, count: int, layer: str, channels_last: bool) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-    """A layer's output as [count, channels, side, side], and the function that undoes this.
+@dataclass
+class _Step:
+    """One operation of the trial run. `modules` are those that returned its output, the innermost first."""
 
-    Pictures are square, so the two equal dimensions are the spatial ones.
+    name: str
+    tap: OperationTap
+    output: Tensor
+    is_attention: bool
+    modules: list[str] = field(default_factory=list)
+
+
+class Layers:
+    """The layers of `network` that give maps or tokens, for the CAM methods.
+
+    `run` maps pictures [count, channels, rows, columns] to logits, and is tried once on the pictures `trial`. A layer
+    is named as its module is. An operation that is no module is named after the last layer with weights, as in
+    `conv3+relu`. `fixed_batch` is the only batch size that the network takes, if there is one.
     """
-    shape = tuple(output.shape) if torch.is_tensor(output) else ()
-    if len(shape) == 4 and shape[0] == count:
-        if shape[1] == shape[2] and (channels_last or shape[2] != shape[3]):
-            return output.permute(0, 3, 1, 2), lambda maps: maps.permute(0, 2, 3, 1)
-        if shape[2] == shape[3]:
-            return output, lambda maps: maps
-    if len(shape) == 3 and shape[0] == count:
-        side = math.isqrt(shape[1])
-        leading, patches = output.split([shape[1] - side * side, side * side], dim=1)
 
-        def as_tokens(maps: Tensor) -> Tensor:
-            return torch.cat([leading.repeat(len(maps) // count, 1, 1), maps.flatten(2).mT], dim=1)
+    def __init__(
+        self, network: nn.Module, run: Run, trial: Tensor, fixed_batch: int | None = None, channels_last: bool = False
+    ) -> None:
+        self.run, self.fixed_batch, self.channels_last = run, fixed_batch, channels_last
+        record = _TrialRun(network, run, trial)
+        self.taps: dict[str, ModuleTap | OperationTap] = {step.name: step.tap for step in record.steps}
+        self.taps |= record.module_taps
+        self.others = set(hookable_layers(network)) - set(self.taps)
+        chosen = _cam_step(record.steps, trial)
+        self.default = record.best_name(chosen) if chosen else None
+        self.has_attention = any(step.is_attention for step in record.steps)
+        self.is_convolutional = chosen is not None and chosen.tap.name != "layer_norm"
 
-        return patches.mT.unflatten(2, (side, side)), as_tokens
-    raise SketchExplainError(f"layer {layer!r} gives no feature maps; choose a convolutional or token layer")
+    def feature_maps(self, pictures: Tensor, layer: str | None = None, run: Run | None = None) -> FeatureMaps:
+        """The maps of `layer`. By default that is the last convolution after its activation; see `_cam_step`.
 
+        `run` replaces the one given at first, for a network that has other inputs besides the pictures.
+        """
+        name = layer or self.default
+        if name is None:
+            raise SketchExplainError("the network has no layer with feature maps; name a token layer with --layer")
+        if name in self.others:
+            raise SketchExplainError(f"layer {name!r} gives no feature maps; choose a convolutional or token layer")
+        if name not in self.taps:
+            raise unknown_name("layer", name, self.taps)
+        tap, run = self.taps[name], run or self.run
+        output = in_fixed_batches(partial(tap.read, run), self.fixed_batch, pictures)
+        maps, restore = as_maps(output.float(), pictures.shape[2:], self.channels_last)
 
-def tap_layer(
-    network: nn.Module, run: Callable[[Tensor], Tensor], ink: Tensor, layer: str, channels_last: bool
-) -> FeatureMaps:
-    """The maps of any named layer. If it runs more than once, its last run counts."""
-    modules = dict(network.named_modules())
-    if layer not in modules:
-        raise unknown_name("layer", layer, filter(None, modules))
-    outputs: list[Any] = []
-    # Copies, here and below, because an in-place ReLU may follow.
-    with (
-        torch.no_grad(),
-        watching([modules[layer]], lambda _, __, out: outputs.append(out.clone() if torch.is_tensor(out) else out)),
-    ):
-        run(ink)
-    maps, restore = as_maps(outputs[-1] if outputs else None, len(ink), layer, channels_last)
-    runs = len(outputs)
+        def logits_from(changed: Tensor) -> Tensor:
+            repeated = pictures.repeat(len(changed) // len(pictures), 1, 1, 1)
+            return in_fixed_batches(partial(tap.logits_with, run), self.fixed_batch, repeated, restore(changed))
 
-    def logits_from(changed: Tensor) -> Tensor:
-        replacements = iter([*[None] * (runs - 1), restore(changed).clone(memory_format=torch.contiguous_format)])
-        with watching([modules[layer]], lambda *_: next(replacements)):
-            return run(ink.repeat(len(changed) // len(ink), 1, 1, 1))
-
-    return FeatureMaps(layer, maps, logits_from, max(1, 16 // len(ink)))
+        return FeatureMaps(name, maps, logits_from, max(1, _PICTURES_PER_PASS // len(pictures)))
 
 
-def last_spatial_layer(network: nn.Module, run: Callable[[Tensor], Tensor], ink: Tensor) -> str:
-    """The name of the last layer to give maps of more than one cell."""
-    names = {module: name for name, module in network.named_modules() if name}
-    found: list[str] = []
+class _TrialRun:
+    """The operations and the modules that gave maps or tokens in one run of a network."""
 
-    def note(module: nn.Module, _: Any, output: Any) -> None:
-        if torch.is_tensor(output) and output.ndim == 4 and output.shape[2] > 1:
-            found.append(names[module])
+    def __init__(self, network: nn.Module, run: Run, trial: Tensor) -> None:
+        self.steps: list[_Step] = []
+        self.module_taps: dict[str, ModuleTap] = {}
+        self._count = len(trial)
+        self._module_names = {layer: name for name, layer in hookable_layers(network).items()}
+        self._weight_owners = {
+            weight.data_ptr(): name.rpartition(".")[0] for name, weight in network.named_parameters()
+        }
+        self._last_owner = "input"
+        self._module_calls: Counter[str] = Counter()
+        self._operation_calls: Counter[tuple[str, tuple[int, ...]]] = Counter()
+        self._name_uses: Counter[str] = Counter()
+        with (
+            torch.inference_mode(False),
+            torch.no_grad(),
+            sdpa_kernel(SDPBackend.MATH),
+            watching(self._module_names, self._note_module),
+            watching_operations(self._note_operation),
+        ):
+            run(trial)
 
-    with torch.no_grad(), watching(names, note):
-        run(ink[:1])
-    if not found:
-        raise SketchExplainError("the network has no layer with feature maps; name a token layer with --layer")
-    return found[-1]
+    def best_name(self, step: _Step) -> str:
+        """That of the outermost module that gave the step's output and ran only once, or else the step's own."""
+        single = [name for name in step.modules if self._module_calls[name] == 1]
+        return single[-1] if single else step.name
+
+    def _is_maps(self, output: Any) -> bool:
+        return isinstance(output, Tensor) and output.ndim in (3, 4) and len(output) == self._count
+
+    def _note_module(self, module: nn.Module, _: Any, output: Any) -> None:
+        name = self._module_names[module]
+        if self._is_maps(output):
+            self.module_taps[name] = ModuleTap(module, self._module_calls[name])
+            makers = [step for step in self.steps if step.output is output]
+            if makers and not isinstance(module, _PASSING_THROUGH):
+                makers[-1].modules.append(name)
+        self._module_calls[name] += 1
+
+    def _note_operation(self, operation: Operation) -> None:
+        kind = (operation.name, tuple(operation.output.shape[1:]))
+        tap = OperationTap(*kind, self._operation_calls[kind])
+        self._operation_calls[kind] += 1
+        addresses = [each.data_ptr() for each in operation.inputs if isinstance(each, Tensor)]
+        owners = [self._weight_owners[address] for address in addresses if self._weight_owners.get(address)]
+        if owners:
+            self._last_owner = owners[0]
+        if self._is_maps(operation.output) or is_attention(operation):
+            name = self._last_owner if owners else f"{self._last_owner}+{operation.name}"
+            self._name_uses[name] += 1
+            if self._name_uses[name] > 1:
+                name += f"#{self._name_uses[name]}"
+            self.steps.append(_Step(name, tap, operation.output, is_attention(operation)))
+
+
+def _cam_step(steps: list[_Step], trial: Tensor) -> _Step | None:
+    """The last convolution with more than one cell, after its normalisation, shortcut and activation.
+
+    In a transformer it is the normalised input of the last attention instead: after that, only [CLS] may be read.
+    """
+    last_maps = _after_last_convolution(steps)
+    later = steps if last_maps is None else steps[last_maps + 1 :]
+    attention = [place for place, step in enumerate(later) if step.is_attention]
+    if attention:
+        later = later[: attention[-1]]
+    tokens = [step for step in later if step.tap.name == "layer_norm" and _is_grid(step.output, trial)]
+    if tokens:
+        return tokens[-1]
+    return None if last_maps is None else steps[last_maps]
+
+
+def _after_last_convolution(steps: list[_Step]) -> int | None:
+    """The place of the last step whose maps have the rows and columns of the last convolution's."""
+    cells, found = None, None
+    for place, step in enumerate(steps):
+        shape = step.output.shape
+        if step.tap.name == "convolution" and len(shape) == 4 and shape[2] * shape[3] > 1:
+            cells = shape[2:]
+        if shape[2:] == cells and not step.is_attention:
+            found = place
+    return found
+
+
+def _is_grid(tokens: Tensor, trial: Tensor) -> bool:
+    if tokens.ndim == 4:
+        return tokens.shape[1] * tokens.shape[2] > 1
+    rows, columns = token_grid(tokens.shape[1], trial.shape[2:])
+    return rows * columns > 1 and tokens.shape[1] - rows * columns <= _MOST_LEADING_TOKENS

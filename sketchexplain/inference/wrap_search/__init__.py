@@ -1,0 +1,1 @@
+"""The search for the preprocessing that a user's model was trained with."""

@@ -1,0 +1,1 @@
+"""Networks that read a sketch as a sequence of points."""

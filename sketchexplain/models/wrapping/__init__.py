@@ -1,0 +1,1 @@
+"""Anyone's model as a classifier. The model is used as it is and left as it was."""
