@@ -141,6 +141,7 @@ from .models.raster.classifier import RasterClassifier as RasterClassifier
 from .models.raster.classifier import RasterSettings as RasterSettings
 from .models.raster.layers import Layers as Layers
 from .models.seen import Seen as Seen
+from .models.seen import seen_by as seen_by
 from .models.store import CheckpointFormat as CheckpointFormat
 from .models.store import read_weights as read_weights
 from .models.store import save_model as save_model

@@ -177,6 +177,16 @@ def test_bitmaps_of_any_shape_type_and_packing_are_read_alike():
     assert np.ptp(plain[129].points[:, 1]) / 1.48 == pytest.approx((22 - 129 % 12) / 22, abs=0.05)
 
 
+def test_bitmaps_can_be_trained_on_and_evaluated(cli):
+    Path("d").mkdir()
+    np.save("d/wide.npy", bitmaps(12))
+    np.save("d/tall.npy", bitmaps(12)[1:].transpose(0, 2, 1))
+    assert sx.data_layout("d").is_bitmaps
+    cli("train", "d", "--arch", "cnn-small", "--image-size", 32, "--max-steps", 1, "--per-class", 8, "--out", "m")
+    (result,) = cli.json("evaluate", "d", "--model", "m")
+    assert sx.load_model("m").classes == ["tall", "wide"] and result["count"] + result["left_out"] == 23
+
+
 def test_blank_and_cut_bitmaps_and_other_arrays_are_named():
     pictures = bitmaps(4)
     pictures[1] = 0

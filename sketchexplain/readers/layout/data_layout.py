@@ -58,6 +58,11 @@ class DataLayout(os.PathLike[str]):
         """Whether any file holds pictures, which have no strokes."""
         return any(file.reader.reads_images for file in self.files)
 
+    @property
+    def is_bitmaps(self) -> bool:
+        """Whether every file holds many pictures. Converting them all is slow, so it pays to read with `per_class`."""
+        return all(file.reader.reads_images and not file.reader.one_per_file for file in self.files)
+
     def first_split(self, *wanted: str) -> str | None:
         """The first of the `wanted` splits that the data set has, or None."""
         return next((split for split in wanted if split in self.splits), None)
