@@ -95,12 +95,12 @@ def _say_tables(results: Sequence[sx.Evaluation]) -> None:
 
 
 def _say_mistakes(result: sx.Evaluation) -> None:
-    if result.mistakes:
+    if mistakes := result.worst_mistakes(_MISTAKES_SHOWN):
         console.say("")
-        console.say(f"The most confident mistakes of {result.model}, out of {len(result.mistakes):,}:")
+        console.say(f"The most confident mistakes of {result.model}, out of {(~result.right).sum():,}:")
         rows = [
             (mistake["source"], mistake["label"], mistake["prediction"], f"{mistake['confidence']:.1%}")
-            for mistake in result.mistakes[:_MISTAKES_SHOWN]
+            for mistake in mistakes
         ]
         console.say_table(("record", "label", "taken for", "confidence"), rows)
 

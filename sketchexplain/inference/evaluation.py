@@ -21,6 +21,7 @@ from sketchexplain.inference.held_out import HeldOut
 from sketchexplain.sketches.sketchset import SketchSet
 
 _Z_95 = 1.959964
+_MOST_MISTAKES_IN_JSON = 20_000
 _MISTAKE_COLUMNS = ("source", "label", "prediction", "confidence")
 
 
@@ -111,8 +112,11 @@ class Evaluation:
     @cached_property
     def mistakes(self) -> list[dict[str, Any]]:
         """The `source`, `label`, `prediction` and `confidence` of each mistake, the most confident first."""
-        wrong = np.flatnonzero(~self.right)
-        return [self._answer(index) for index in wrong[np.argsort(-self.confidences[wrong], kind="stable")].tolist()]
+        return self.worst_mistakes(self.count)
+
+    def worst_mistakes(self, count: int) -> list[dict[str, Any]]:
+        """The first `count` of `mistakes`, without the cost of listing the others."""
+        return [self._answer(index) for index in self._wrong[:count]]
 
     def difference_from(self, other: Evaluation) -> dict[str, Any]:
         """This accuracy less that of `other`, from the same `evaluate_together`, with a paired 95% interval.
@@ -135,7 +139,7 @@ class Evaluation:
         }
 
     def summary(self) -> dict[str, Any]:
-        """Everything, as JSON types. `confusion[label][prediction]` is a count, and is absent where that is 0."""
+        """The figures and up to 20,000 mistakes, as JSON types. `confusion[label][prediction]` omits zeros."""
         return {
             "model": self.model,
             "accuracy": self.accuracy,
@@ -152,7 +156,8 @@ class Evaluation:
                 for name, row in zip(self.classes, self.confusion, strict=True)
                 if row.any()
             },
-            "mistakes": self.mistakes,
+            "mistake_count": len(self._wrong),
+            "mistakes": self.worst_mistakes(_MOST_MISTAKES_IN_JSON),
         }
 
     def to_frame(self) -> Any:
@@ -171,8 +176,14 @@ class Evaluation:
         with (folder / "mistakes.csv").open("x", encoding="utf-8", errors="backslashreplace", newline="") as file:
             table = csv.writer(file)
             table.writerow(_MISTAKE_COLUMNS)
-            table.writerows([spreadsheet_safe(row[column]) for column in _MISTAKE_COLUMNS] for row in self.mistakes)
+            for mistake in map(self._answer, self._wrong):
+                table.writerow([spreadsheet_safe(mistake[column]) for column in _MISTAKE_COLUMNS])
         plot_confusion(self.confusion, self.classes, folder / "confusion.png")
+
+    @cached_property
+    def _wrong(self) -> np.ndarray:
+        wrong = np.flatnonzero(~self.right)
+        return wrong[np.argsort(-self.confidences[wrong], kind="stable")]
 
     def _answer(self, index: int) -> dict[str, Any]:
         return {
