@@ -1,4 +1,4 @@
-"""A floor under the stroke-deletion area of any order, on the sample that `score DATA --limit 300` takes.
+"""A floor under the stroke-deletion area of any order, on the sample that `score DATA --limit 150` takes.
 
 usage: python benchmarks/deletion_bound.py DATA
 """
@@ -15,7 +15,6 @@ MOST_STROKES_SEARCHED = 11
 class DeletionFloor(sx.Metric):
     name = summary = "deletion-floor"
     higher_is_better = False
-    accepts = (sx.StrokeScores,)
 
     def terms(self, trial):
         return {"value": np.array([_floor(trial, index) for index in range(len(trial.sketches))])}
@@ -33,5 +32,5 @@ def _floor(trial, index):
 
 
 if __name__ == "__main__":
-    board = sx.score(sys.argv[1], ["quickdraw30"], ["ink"], [DeletionFloor()], limit=300)
+    board = sx.score(sys.argv[1], ["quickdraw30"], ["ink"], [DeletionFloor()], limit=150)
     print(f"no order has a stroke-deletion area below {board.scores[0].value:.3f}")
