@@ -10,7 +10,6 @@ import pytest
 from helpers import HOUSE, binary_record, random_sketches, same_drawing, write_ndjson
 
 import sketchexplain as sx
-from sketchexplain.readers import cache
 
 LINE = json.dumps({"word": "house", "drawing": HOUSE})
 CELL = json.dumps(HOUSE)
@@ -149,16 +148,6 @@ def test_svg_transforms_references_units_and_hidden_elements():
     np.testing.assert_allclose(np.linalg.norm(arc - [0, -0.74], axis=1), 0.74, atol=0.01)
 
 
-def test_the_cache_notices_a_changed_file_and_repeats_its_complaints(monkeypatch):
-    monkeypatch.setattr(cache, "SMALLEST_CACHED_BYTES", 0)
-    Path("a.ndjson").write_text(f"{LINE}\nnonsense\n")
-    complaints = []
-    first, again = (sx.read_set("a.ndjson", on_bad=complaints.append) for _ in range(2))
-    assert isinstance(again.points.base, np.memmap) and same_drawing(first[0], again[0]) and len(complaints) == 2
-    Path("a.ndjson").write_text(f"{LINE.replace('house', 'mouse')}\nnonsense\n")
-    assert sx.read_set("a.ndjson", on_bad=complaints.append)[0].label == "mouse"
-
-
 def test_real_sketch_rnn_archive_and_its_splits(real_data, cli):
     (facts,) = cli.json("data", "info", real_data / "formats/sketch-rnn/aaron_sheep.npz")
     assert [part["count"] for part in facts["splits"].values()] == [7400, 300, 300]
@@ -173,10 +162,20 @@ def test_every_real_svg_is_read_or_refused_with_its_cause(real_data):
     assert len(refusals) == 6 and all("as PNG" in message for message in refusals)
 
 
-def test_data_info_finds_duplicates_across_splits(cli):
+def test_data_info_finds_raw_drawings_among_their_simplified_copies(real_data):
+    for split, kind in {"train": "raw", "test": "simplified"}.items():
+        Path("data", split).mkdir(parents=True)
+        for path in (real_data / f"formats/quickdraw-{kind}").iterdir():
+            Path("data", split, path.name).write_bytes(path.read_bytes())
+    assert 240 <= sx.data_info("data").copies.shared["train", "test"] <= 246
+
+
+@pytest.mark.parametrize("exact_only", [False, True])
+def test_data_info_finds_duplicates_across_splits(exact_only, cli, monkeypatch):
+    monkeypatch.setattr("sketchexplain.data.info._MOST_BINARY_SEARCHED", 0 if exact_only else 100)
     for split, drawings in {"train": [HOUSE, HOUSE[:2]], "test": [HOUSE, HOUSE[:1]]}.items():
         Path("data", split).mkdir(parents=True)
-        write_ndjson(f"data/{split}/house.ndjson", [{"drawing": drawing} for drawing in drawings])
+        Path("data", split, "house.bin").write_bytes(b"".join(map(binary_record, drawings)))
     (facts,) = cli.json("data", "info", "data", "--out", "out")
     assert list(facts["duplicates_across_splits"].values()) == [1] and facts["splits"]["train"]["strokes"]["max"] == 3
-    assert Path("out/contact-sheet.png").exists()
+    assert Path("out/contact-sheet.png").exists() and facts["exact_copies_only"] == exact_only

@@ -184,7 +184,7 @@ def test_bitmaps_can_be_trained_on_and_evaluated(cli):
     assert sx.data_layout("d").is_bitmaps
     cli("train", "d", "--arch", "cnn-small", "--image-size", 32, "--max-steps", 1, "--per-class", 8, "--out", "m")
     (result,) = cli.json("evaluate", "d", "--model", "m")
-    assert sx.load_model("m").classes == ["tall", "wide"] and result["count"] + result["left_out"] == 23
+    assert sx.load_model("m").classes == ("tall", "wide") and result["count"] + result["left_out"] == 23
 
 
 def test_blank_and_cut_bitmaps_and_other_arrays_are_named():

@@ -5,6 +5,7 @@ import numpy as np
 from sketchexplain.common.ragged import owners
 
 DRAWING_SIZE = 1.48
+"""The longer side of every drawing that is read, on a canvas that runs from -1 to 1."""
 QUICKDRAW_PIXEL = DRAWING_SIZE / 255
 _TOLERANCE = 2 * QUICKDRAW_PIXEL
 # RDP takes quadratic time on a zigzag, so very long strokes are simplified piece by piece.
