@@ -35,7 +35,7 @@ def command(
 ) -> None:
     """Measure accuracy on DATA, or on its test split, without the sketches that a model learnt from."""
     if not data.exists():
-        sx.data_layout(data)  # reports a mistyped path before torch is loaded
+        sx.holds_pictures(data)  # reports a mistyped path before torch is loaded
     bad = console.BadRecords("Skipped")
     held = sx.held_out(
         data, list(dict.fromkeys(models)), classes=classes, per_class=per_class, include_seen=include_seen, on_bad=bad

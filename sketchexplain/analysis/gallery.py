@@ -13,7 +13,7 @@ from sketchexplain.methods.findings import explain_batch
 from sketchexplain.methods.suitability import Method, check_support, find_explainer
 from sketchexplain.models.acceptance import as_read_by, with_strokes
 from sketchexplain.models.batching import all_probabilities
-from sketchexplain.models.protocols import BagOfPatchesModel, Classifier, FeatureMapModel
+from sketchexplain.models.protocols import BagOfPatchesModel, CamModel, Classifier
 from sketchexplain.sketches.sketchset import SketchSet
 
 _SIZE, _COLUMNS = 150, 5
@@ -24,7 +24,7 @@ def gallery_explainer(model: Classifier, method: Method | None = None) -> Explai
     if method is None:
         if isinstance(model, BagOfPatchesModel):
             method = "patch-heatmap"
-        elif isinstance(model, FeatureMapModel):
+        elif isinstance(model, CamModel):
             method = "grad-cam"
         else:
             method = "stroke-shapley"

@@ -98,9 +98,9 @@ def predict_each(sketches: Iterable[Sketch], model: Classifier, *, on_bad: OnBad
 
 def likeliest_classes(model: Classifier, sketches: SketchSet) -> tuple[np.ndarray, np.ndarray]:
     """The numbers of each sketch's five likeliest classes, and their probabilities: both [sketches, 5]."""
-    logits = all_logits(model, sketches)
-    ranking = np.argsort(-logits, kind="stable")[:, :_TOP].copy()
-    probabilities = np.take_along_axis(torch.from_numpy(logits).softmax(1).numpy(), ranking, 1)
+    logits = torch.from_numpy(all_logits(model, sketches))
+    ranking = logits.topk(min(_TOP, len(model.classes))).indices.numpy()
+    probabilities = np.take_along_axis(logits.softmax(1).numpy(), ranking, 1)
     if len(failed := np.flatnonzero(np.isnan(probabilities[:, 0]))):
         source = sketches[int(failed[0])].source
         raise NotANumber(f"{model.info.name} gives NaN or infinite scores for {source}; its training may have diverged")

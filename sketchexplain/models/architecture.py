@@ -10,6 +10,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from sketchexplain.common.device import memory_of
 from sketchexplain.common.errors import SketchExplainError
@@ -167,11 +168,28 @@ def _may_be_large(chosen: Any, defaults: Any) -> bool:
     return False
 
 
+class _WeightsWithoutMemory(TorchFunctionMode):
+    """Layers make their weights with `torch.empty`. This puts those on the meta device, and skips filling them.
+
+    With all tensors on that device, the first arithmetic would spend seconds importing torch's compiler.
+    """
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name, kwargs = getattr(func, "__name__", ""), kwargs or {}
+        if func is torch.empty:
+            return func(*args, **kwargs | {"device": "meta"})
+        first = args[0] if args else kwargs.get("tensor")
+        works_in_place = name.endswith("_") and not name.startswith("_")
+        if works_in_place and isinstance(first, Tensor) and first.is_meta:
+            return first
+        return func(*args, **kwargs)
+
+
 def _weight_bytes(architecture: Architecture, classes: Sequence[str], settings: Any) -> int:
-    """Counted on torch's meta device, which allocates nothing. It is 0 for a network that cannot be built there."""
+    """Counted without allocating them. It is 0 for a network that cannot be built in that way."""
     try:
-        with torch.random.fork_rng([]), torch.device("meta"):
+        with torch.random.fork_rng([]), _WeightsWithoutMemory():
             network = architecture.build(classes, settings).network
-    except (RuntimeError, TypeError):
+    except (RuntimeError, TypeError, ValueError):  # a real mistake shows again in the real build
         return 0
     return sum(weight.nbytes for weight in network.parameters())

@@ -6,7 +6,7 @@ import re
 import runpy
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol, cast
@@ -42,20 +42,30 @@ class ModelUser(Protocol):
     def objection(self, model: Classifier) -> str | None: ...
 
 
-def default_model(pixels: bool = False, method: ModelUser | None = None, needs: Sequence[type] = ()) -> TrainableModel:
+def default_model(
+    pixels: bool = False,
+    method: ModelUser | None = None,
+    needs: Sequence[type] = (),
+    *,
+    loaded: Mapping[str, TrainableModel] | None = None,
+) -> TrainableModel:
     """The bundled model that is used when none is named, in Python and on the command line alike.
 
     It is the one that `method` names, if any. Otherwise it is `quickdraw30`, or `quickdraw30-cnn` if the input holds
     pictures (`pixels`). If that one does not suit `method`, or lacks a protocol in `needs`, the other is taken.
+    `loaded` are bundled models that the caller has loaded already, by name.
     """
+
+    def bundled(name: str) -> TrainableModel:
+        return loaded[name] if loaded and name in loaded else load_model(BUNDLED_PREFIX + name)
+
     if method and (named := method.default_model):
-        return load_model(BUNDLED_PREFIX + named if named in bundled_models() else named)
+        return bundled(named) if named in bundled_models() else load_model(named)
     names = [DEFAULT_RASTER_MODEL, DEFAULT_MODEL] if pixels else [DEFAULT_MODEL, DEFAULT_RASTER_MODEL]
-    for name in names:
-        model = load_model(BUNDLED_PREFIX + name)
+    for model in map(bundled, names):
         if not missing_protocols(model, needs) and not (method and method.objection(model)):
             return model
-    return load_model(BUNDLED_PREFIX + names[0])  # neither suits, and the caller says why
+    return bundled(names[0])  # neither suits, and the caller says why
 
 
 def default_classes() -> list[str]:

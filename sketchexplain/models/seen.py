@@ -103,8 +103,13 @@ def has_record(model: Classifier) -> bool:
     return bool(record_of(model).count or record_of(model).older_runs)
 
 
-def seen_by(model: Classifier, sketches: SketchSet, among: np.ndarray) -> np.ndarray:
-    """Of the sketches where the mask `among` is set, those that the model has seen. Pictures must not be traced yet."""
+def seen_by(model: Classifier, sketches: SketchSet, among: np.ndarray | None = None) -> np.ndarray:
+    """A mask [sketches] of those that the model has seen in training. Pictures must not be traced yet.
+
+    If the mask `among` is given, only those sketches are sought.
+    """
+    if among is None:
+        return record_of(model).holds(sketches)
     return among & record_of(model).holds(sketches, np.flatnonzero(among))
 
 

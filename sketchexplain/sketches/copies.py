@@ -117,14 +117,17 @@ def _matches(
     """Batch by batch, rows of `sketches` and the places in `keys` that they match."""
     if not len(keys):
         return
+    # A table of the keys' leading bits rules out most tries, far more quickly than a search could.
+    bits = min(24, len(keys).bit_length() + 6)
+    leading, may_exist = np.uint64(KEY_BITS - bits), np.zeros(2**bits, bool)
+    may_exist[(keys >> leading) % len(may_exist)] = True
     for batch in outlines_of(sketches, rows):
         for grid in _GRIDS:
             owners, tried = _keys_near(batch, grid, grid.reach)
-            in_order = np.argsort(tried)  # searching in order is several times quicker
-            owners, tried = owners[in_order], tried[in_order]
-            places = np.searchsorted(keys, tried) % len(keys)
-            hit = keys[places] == tried
-            yield batch.rows[owners[hit]], places[hit]
+            likely = np.flatnonzero(may_exist[(tried >> leading).view(np.int64)])
+            places = np.searchsorted(keys, tried[likely]) % len(keys)
+            hit = keys[places] == tried[likely]
+            yield batch.rows[owners[likely[hit]]], places[hit]
 
 
 def _keys_near(outlines: Outlines, grid: _Grid, reach: float) -> tuple[np.ndarray, np.ndarray]:

@@ -18,7 +18,7 @@ from sketchexplain.common.runs import RUN, claim_run
 from sketchexplain.drawing.plots import plot_learning_curve
 from sketchexplain.inference.answer_tally import AnswerTally
 from sketchexplain.inference.evaluating import evaluate_all
-from sketchexplain.models.architecture import TrainableModel
+from sketchexplain.models.architecture import TrainableModel, find_architecture
 from sketchexplain.models.loading import load_checkpoint, load_model
 from sketchexplain.models.protocols import Classifier
 from sketchexplain.models.seen import Seen, record_of, weights_digest
@@ -57,6 +57,7 @@ def train(
     planned = {field.name for field in fields(TrainingPlan)}
     plan = configured(TrainingPlan(), {key: value for key, value in options.items() if key in planned}, "train")
     settings = {key: value for key, value in options.items() if key not in planned}
+    configured(find_architecture(architecture).settings, settings, architecture)  # refuse a typo before reading data
     out = Path(out)
     distributed.connect()
     _check_folder(out, resume)
