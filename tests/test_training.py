@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import ARCHITECTURES, CLASSES, random_sketches, same_drawing, small_model
+from PIL import Image
 
 import sketchexplain as sx
 from sketchexplain.training import memory
@@ -269,6 +270,18 @@ def test_more_processes_than_a_batch_can_feed_are_refused(shapes, monkeypatch):
     monkeypatch.setattr(distributed, "gathered", lambda value: [value])
     with pytest.raises(sx.SketchExplainError, match="16 sketches is too small for 9 processes"):
         sx.train(shapes, "sketchxainet-small", "m", **TINY)
+
+
+@pytest.mark.parametrize("name", ["small", "cnn"])
+def test_pictures_train_any_model_and_are_known_again(name, shapes):
+    sketches = sx.read_set(shapes, per_class=6)
+    for number, (sketch, ink) in enumerate(zip(sketches, sx.render(sketches, 64)[:, 0].numpy(), strict=True)):
+        Path("d", sketch.label).mkdir(parents=True, exist_ok=True)
+        Image.fromarray((255 - 255 * ink).astype(np.uint8)).save(f"d/{sketch.label}/{number}.png")
+    architecture, settings = ARCHITECTURES[name]
+    model = sx.train("d", architecture, "m", max_steps=1, quiet=True, **settings)
+    result = sx.evaluate("d", model)
+    assert (result.count, result.left_out) == (model.info.training["test_count"], 15)
 
 
 def test_held_out_folders_are_never_trained_on(shapes):
