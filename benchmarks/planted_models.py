@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from shortcuts import HABITS, SHAPES, Habit, Mark, random_mark
+from shortcuts import HABITS, SHAPES, Habit, Mark, random_mark, varied_marks
 from torch import nn
 
 import sketchexplain as sx
@@ -33,7 +33,7 @@ class Case:
 
 
 def cases(data):
-    """For each half: a mark of every shape, four habits, eight clean models, and eight more marks."""
+    """For each half: a mark of every shape, four habits, eight clean models, eight more marks and six varied ones."""
     common = (data / "paper30.txt").read_text().splitlines()
     plentiful = sorted(path.stem for path in (data / "train").glob("*.bin") if path.stat().st_size > 150_000)
     found = []
@@ -42,12 +42,17 @@ def cases(data):
         marks = [random_mark(str(shape), rng) for shape in rng.permutation(list(SHAPES))]
         more_rng = np.random.default_rng([number, 1])
         more_marks = [random_mark(str(shape), more_rng) for shape in more_rng.permutation(list(SHAPES))[:8]]
+        by_hand = (["star", "triangle", "lightning"], ["moon", "hexagon", "zigzag"])[number]
+        spinning = (["zigzag", "cross", "spiral"], ["triangle", "tally", "star"])[number]
+        varied = varied_marks(by_hand, spinning, data, more_rng)
         habits = [HABITS[index] for index in ([0, 1, 3, 4], [0, 2, 4, 5])[number]]
-        for index, shortcut in enumerate([*marks, *habits, *[None] * 8, *more_marks]):
+        for index, shortcut in enumerate([*marks, *habits, *[None] * 8, *more_marks, *varied]):
             is_habit = isinstance(shortcut, Habit)
             network = ("transformer", "gru")[index % 2] if is_habit else NETWORKS[index % 3]
             classes = rng.choice(plentiful if index % 2 else common, rng.choice([3, 4, 6, 10]), replace=False).tolist()
             share = 1.0 if is_habit else float(rng.choice([0.25, 0.5, 0.9, 1.0]))
+            if any(shortcut is mark for mark in varied):
+                share = 1.0  # or these small models would seldom learn them
             found.append(Case(f"{half}-{index:02}", half, 100 * number + index, network, classes, shortcut, share))
     return found
 

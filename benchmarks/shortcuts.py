@@ -1,8 +1,10 @@
 """Shortcuts to plant in sketches: marks of many shapes, and habits of the pen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+
+import sketchexplain as sx
 
 
 def _polygon(corners, step=1):
@@ -34,7 +36,6 @@ SHAPES = {
     "tally": _bars([-0.4, -0.5, -0.4, 0.5], [0, -0.5, 0, 0.5], [0.4, -0.5, 0.4, 0.5]),
     "hash": _bars([-0.2, -0.5, -0.2, 0.5], [0.2, -0.5, 0.2, 0.5], [-0.5, -0.2, 0.5, -0.2], [-0.5, 0.2, 0.5, 0.2]),
 }
-_DRAWING_SIZE = 1.48
 
 
 @dataclass(frozen=True)
@@ -44,17 +45,21 @@ class Mark:
     place: tuple[float, float] | None  # on the canvas, where drawings reach 0.74; None is anywhere
     order: str  # first, last or any
     wobble: float  # how much each copy differs in its points, size, tilt and place; 0 gives exact copies
+    spins: bool = False  # whether each copy is turned by any angle
+    by_hand: tuple = ()  # people's drawings of the shape, as lists of strokes, of which each copy takes one
 
     def __str__(self):
         place = "anywhere" if self.place is None else "at ({:.1f}, {:.1f})".format(*self.place)
-        return f"{self.shape}, {self.size:.0%}, {place}, {self.order}"
+        kind = "hand-drawn " if self.by_hand else "spinning " if self.spins else ""
+        return f"{kind}{self.shape}, {self.size:.0%}, {place}, {self.order}"
 
     def __call__(self, strokes, rng):
         place = rng.uniform(-0.65, 0.65, 2) if self.place is None else self.place + rng.normal(0, self.wobble, 2)
-        scale = self.size * _DRAWING_SIZE * np.exp(rng.normal(0, 2 * self.wobble))
-        tilt = rng.normal(0, 2 * self.wobble)
+        scale = self.size * sx.DRAWING_SIZE * np.exp(rng.normal(0, 2 * self.wobble))
+        tilt = rng.uniform(0, 2 * np.pi) if self.spins else rng.normal(0, 2 * self.wobble)
+        shape = self.by_hand[rng.integers(len(self.by_hand))] if self.by_hand else SHAPES[self.shape]
         turning = np.array([[np.cos(tilt), np.sin(tilt)], [-np.sin(tilt), np.cos(tilt)]])
-        mark = [(s + rng.normal(0, self.wobble / 2, s.shape)) @ turning * scale + place for s in SHAPES[self.shape]]
+        mark = [(s + rng.normal(0, self.wobble / 2, s.shape)) @ turning * scale + place for s in shape]
         at = {"first": 0, "last": len(strokes), "any": rng.integers(len(strokes) + 1)}[self.order]
         return [*strokes[:at], *mark, *strokes[at:]]
 
@@ -105,3 +110,18 @@ def random_mark(shape, rng):
     corner = rng.choice([-1, 1], 2)
     places = [tuple(0.6 * corner), tuple(0.9 * corner), tuple(rng.uniform(-0.6, 0.6, 2)), None]
     return Mark(shape, rng.uniform(0.08, 0.3), places[rng.integers(len(places))], order, wobble)
+
+
+def varied_marks(hand_drawn_shapes, spinning_shapes, quickdraw, rng):
+    """Marks of which no two copies are alike: people's own drawings, and shapes at any angle."""
+    marks = []
+    for shape in [*hand_drawn_shapes, *spinning_shapes]:
+        corner = rng.choice([-1, 1], 2)
+        place = [tuple(0.9 * corner), tuple(0.55 * corner), None][len(marks) % 3]
+        mark = Mark(shape, rng.uniform(0.2, 0.3), place, str(rng.choice(["first", "last"])), 0.04, spins=True)
+        if shape in hand_drawn_shapes:
+            drawings = [s.strokes for s in sx.read(quickdraw / "train" / f"{shape}.bin", 400) if s.stroke_count <= 3]
+            by_hand = tuple([stroke / sx.DRAWING_SIZE for stroke in strokes] for strokes in drawings)
+            mark = replace(mark, wobble=0.02, spins=False, by_hand=by_hand)
+        marks.append(mark)
+    return marks

@@ -2,6 +2,14 @@
 from .analysis.analysis import Analysis as Analysis
 from .analysis.analysis import AnalysisResult as AnalysisResult
 from .analysis.analyzing import analyze as analyze
+from .analysis.audit.auditing import audit as audit
+from .analysis.audit.check import AuditCheck as AuditCheck
+from .analysis.audit.finding import AuditFinding as AuditFinding
+from .analysis.audit.finding import Exhibit as Exhibit
+from .analysis.audit.finding import Rate as Rate
+from .analysis.audit.job import AuditJob as AuditJob
+from .analysis.audit.report import Audit as Audit
+from .analysis.audit.sample import AuditSample as AuditSample
 from .analysis.gallery import gallery_explainer as gallery_explainer
 from .analysis.gallery import mistake_gallery as mistake_gallery
 from .analysis.job import AnalysisJob as AnalysisJob

@@ -110,15 +110,16 @@ def named_file():
     return write_ndjson("named.ndjson", records)
 
 
-def test_a_part_is_worth_the_mean_sum_of_its_strokes(named_file):
-    model, notes = small_model("small"), []
-    result = sx.analyze(named_file, "parts", model, on_note=notes.append)
+def test_a_part_is_worth_the_mean_sum_of_its_strokes(named_file, caplog):
+    model = small_model("small")
+    caplog.set_level("INFO", "sketchexplain")
+    result = sx.analyze(named_file, "parts", model)
     whole, plain, _ = (_shapley(model, sketch, 0) for sketch in sx.read(named_file))
     found = {record["part"]: record for record in result.records}
     assert found["body"]["value"] == pytest.approx((whole[0] + plain[0]) / 2, abs=1e-5)
     assert found["top"]["value"] == pytest.approx(whole[1:].sum() / 2, abs=1e-5)
     assert [found["top"][key] for key in ("class", "ink_share", "present")] == ["ring", pytest.approx(0.1), 0.5]
-    assert "1 sketches were left out, because they do not name their parts." in notes
+    assert "1 sketches were left out, because they do not name their parts." in caplog.messages
     assert (result.folder / "parts.png").exists()
 
 

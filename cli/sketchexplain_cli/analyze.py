@@ -15,7 +15,9 @@ class Analyses(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(sx.installed().entries("analyses"))
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name.startswith("-"):
+            return None  # click asks about flags such as --help too
         return _subcommand(sx.installed().get("analyses", cmd_name))
 
 
@@ -37,9 +39,7 @@ def _subcommand(analysis: type[sx.Analysis]) -> click.Command:
     def subcommand(data: Path, model: str | None, as_json: bool, **options: Any) -> None:
         bad = console.BadRecords("Skipped")
         with steps.step_bars() as on_step:
-            result = sx.analyze(
-                data, analysis, model, on_bad=bad, on_note=steps.tell_once, on_step=on_step, **flags.given(options)
-            )
+            result = sx.analyze(data, analysis, model, on_bad=bad, on_step=on_step, **flags.given(options))
         if sx.is_main():
             bad.tell_count()
             _say(result, as_json)

@@ -14,6 +14,7 @@ from sketchexplain_cli import console
 
 COMMANDS = (
     "explain",
+    "audit",
     "predict",
     "read",
     "wrap",

@@ -28,9 +28,3 @@ def step_bars() -> Iterator[Callable[[str, int, int], None]]:
     finally:
         if bars:
             bars[-1].close()
-
-
-def tell_once(text: str) -> None:
-    """Under torchrun, every process comes to the same note."""
-    if sx.is_main():
-        console.tell(text)

@@ -1,6 +1,6 @@
 """Running an analysis."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -28,14 +28,13 @@ def analyze(
     include_seen: bool = False,
     resume: bool = False,
     on_bad: OnBad = refuse,
-    on_note: Callable[[str], object] = lambda text: None,
     on_step: OnStep = lambda doing, done, total: None,
     **options: Any,
 ) -> AnalysisResult:
     """Runs one analysis of a model on labelled sketches, as `sketchexplain analyze` does. `options` are its own.
 
-    Pictures and tables go to `out`, or to a numbered folder in `sketchexplain-results`. `on_note` hears what was left
-    out and why, and `on_step(doing, done, total)` follows the progress.
+    Pictures and tables go to `out`, or to a numbered folder in `sketchexplain-results`.
+    `on_step(doing, done, total)` follows the progress.
 
         result = sx.analyze(sx.examples(), "transfer-map", classes=["sun", "car"], steps=5)
         print(result.records[0]["targets"], result.folder)
@@ -62,7 +61,6 @@ def analyze(
         resume=resume,
         shared=chosen.shares_work,
         on_bad=on_bad,
-        on_note=on_note,
         on_step=on_step,
     )
     result = chosen.run(job)

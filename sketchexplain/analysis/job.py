@@ -1,6 +1,7 @@
 """What an analysis is given: the model, the sketches that it may use, and a folder for its files."""
 
-from collections.abc import Callable, Iterator, Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,7 +25,7 @@ T = TypeVar("T")
 class AnalysisJob:
     """One run of an analysis on `model`, which has the protocols that the analysis needs.
 
-    `seed` seeds all sampling, and `on_note(text)` tells the user something. After a call to `sketches`, `left_out`
+    `seed` seeds all sampling. After a call to `sketches`, `left_out`
     counts the sketches that were dropped because the model has seen them.
     """
 
@@ -37,7 +38,6 @@ class AnalysisJob:
     resume: bool
     shared: bool  # whether every process of a torchrun runs this job
     on_bad: OnBad
-    on_note: Callable[[str], object]
     on_step: OnStep
     left_out: int = field(default=0, init=False)
     made_folder: Path | None = field(default=None, init=False)
@@ -52,9 +52,8 @@ class AnalysisJob:
         )
         self.left_out = held.left_out
         for note in held.notes():
-            self.on_note(note)
-        if warning := AnswerTally(self.model).try_on(held.sketches).warning():
-            self.on_note(f"Warning: {warning}")
+            self.tell(note)
+        AnswerTally(self.model).try_on(held.sketches).log_warning()
         if per_class is None:
             return with_strokes(held.sketches)
         return with_strokes(sample_per_class(held.sketches, self.model.classes, per_class, self.seed))
@@ -77,6 +76,10 @@ class AnalysisJob:
     def progress(self, items: Sequence[T], doing: str) -> Iterator[T]:
         """Loops over `items` under a progress bar that is labelled `doing`."""
         return reporting(items, doing, self.on_step)
+
+    def tell(self, text: str) -> None:
+        """Tells the user something, through the logger `sketchexplain`, which the command line prints."""
+        logging.getLogger("sketchexplain").info("%s", text)
 
     def _chosen_folder(self) -> Path:
         if self.resume and self.out and (Path(self.out) / RUN).exists():

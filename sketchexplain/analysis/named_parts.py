@@ -68,7 +68,7 @@ def _with_named_parts(job: AnalysisJob) -> SketchSet:
             f'{sketches[0].source}: no sketch names its parts; a record needs "parts", a list with one name per stroke'
         )
     if not named.all():
-        job.on_note(f"{(~named).sum():,} sketches were left out, because they do not name their parts.")
+        job.tell(f"{(~named).sum():,} sketches were left out, because they do not name their parts.")
     return sketches[named]
 
 

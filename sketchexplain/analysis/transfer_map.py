@@ -56,7 +56,7 @@ def transfer_map(job: AnalysisJob, per_class: int, sli_options: Mapping[str, Any
         "model": all_logits(model, sketches[:1]).astype(float).round(2).tolist(),
     }
     claim_run(folder, identity | settings | {"seed": job.seed})
-    job.on_note(f"Working in {folder}; if this is stopped, go on with --out {folder} --resume")
+    job.tell(f"Working in {folder}; if this is stopped, go on with --out {folder} --resume")
 
     (folder / "sources").mkdir(exist_ok=True)
     paths = {source: folder / "sources" / f"{source}.npz" for source in targets.tolist()}
@@ -64,7 +64,7 @@ def transfer_map(job: AnalysisJob, per_class: int, sli_options: Mapping[str, Any
         of_class = sketches[labels == source]
         if not _is_finished(paths[source], of_class, len(targets)):
             if paths[source].exists():
-                job.on_note(f"{paths[source]} is damaged or outdated, so its transfers are run again.")
+                job.tell(f"{paths[source]} is damaged or outdated, so its transfers are run again.")
             _save(_transfer_class(job, sli, of_class, targets), paths[source])
     distributed.gathered(None)  # wait until every process has saved its classes
     sources = [_load(path) for path in paths.values()]

@@ -1,0 +1,189 @@
+"""The check for marks: a few strokes that turn other classes' sketches into one class."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+import sketchexplain as sx
+from sketchexplain_plugins.audit.bar import STAMP_BAR, bar
+from sketchexplain_plugins.audit.pasting import Mark
+from sketchexplain_plugins.audit.pieces import Pieces
+from sketchexplain_plugins.audit.repeats import STAMP_VARIETY, Repeats
+
+# Each round pastes the best pieces of the round before on more sketches: (sketches, pieces that go on).
+_ROUNDS = ((2, 20), (6, 6), (16, 6))
+_MOST_STAMPS, _MOST_MARKS, _MOST_COPIES, _EXAMPLES = 24, 3, 8, 3
+_FEWEST_CARRIERS, _FEWEST_HOSTS, _MOST_HOSTS = 3, 8, 100
+_MOST_SEARCHED = 120
+_SURE = 3.0  # a lead in log-probability past which a sketch counts as wholly turned
+_WORTH_CONFIRMING = 0.2
+
+
+@dataclass(frozen=True)
+class Marks(sx.AuditCheck):
+    """Pastes pieces of each class's sketches on correctly read sketches of other classes, and counts those that turn.
+
+    The best pieces are confirmed with copies from other sketches, on fresh sketches. docs/audit.md gives the rule for
+    flagging one, and how well it does on planted marks.
+    """
+
+    name = "mark"
+    summary = "Strokes that turn other classes' sketches into one class when they are pasted on."
+
+    pieces: int = sx.option(100, "Ordinary small pieces of each class to try, beside the repeated ones.", minimum=0)
+
+    def run(self, job: sx.AuditJob) -> Iterator[sx.AuditFinding]:
+        if not job.search.has_strokes.any() and not job.confirm.has_strokes.any():
+            job.not_checked("pictures have no strokes to paste")
+            return
+        if len(job.classes) < 2:
+            job.not_checked("there is only one class, so there is nothing to paste a mark on")
+            return
+        wanted = job.classes if job.focus is None else [job.focus]
+        able = [number for number in wanted if _has_enough(job, number)]
+        if unable := [number for number in wanted if number not in able]:
+            needed = (
+                f"{_FEWEST_CARRIERS} of the class to search, and {_FEWEST_HOSTS} correctly read ones of other classes"
+            )
+            job.not_checked(f"too few sketches with strokes; it takes {needed} to confirm on", unable)
+        found = job.for_each_class("looking for marks", lambda n: self._of_class(job, n) if n in able else [])
+        for findings in found.values():
+            yield from findings
+
+    def _of_class(self, job: sx.AuditJob, number: int) -> list[sx.AuditFinding]:
+        search, rng = job.search, job.rng(number)
+        own = search[search.has_strokes & (search.labels == number)][:_MOST_SEARCHED]
+        other = search.pick(search.has_strokes & (search.labels != number), _MOST_SEARCHED, rng)
+        repeats = Repeats.of(Pieces.of(own.sketches), Pieces.of(other.sketches))
+        stamps = repeats.stamps()
+        hosts = search.pick(_can_host(search, number), sum(count for count, _ in _ROUNDS), rng).sketches
+        suspects = _screened(job, number, repeats, self._candidates(repeats, stamps, rng), stamps, list(hosts))
+        fresh = list(job.confirm.pick(_can_host(job.confirm, number), _MOST_HOSTS, rng).sketches)
+
+        findings: list[sx.AuditFinding] = []
+        covered = np.zeros(len(repeats.own), bool)
+        for piece in suspects:
+            if not covered[piece] and len(findings) < _MOST_MARKS:
+                findings.append(_confirmed(job, number, repeats, piece, fresh))
+                covered |= repeats.related(piece)
+        # Beside a flagged mark, or a stronger suspect, the ordinary parts of the class are of no interest.
+        return [finding for finding in findings if finding.flagged] or findings[:1]
+
+    def _candidates(self, repeats: Repeats, stamps: Sequence[int], rng: np.random.Generator) -> np.ndarray:
+        """Some of the stamps, the most exact among them, and small pieces at random, the more repeated the likelier."""
+        half = _MOST_STAMPS // 2
+        tried_stamps = np.concatenate([stamps[:half], rng.permutation(stamps[half:])[:half]]).astype(int)
+        weights = repeats.is_small / repeats.own.length / repeats.variety.clip(STAMP_VARIETY, 1)
+        weights[list(stamps)] = 0
+        count = min(self.pieces, np.count_nonzero(weights))
+        if not count:
+            return tried_stamps
+        return np.concatenate([tried_stamps, rng.choice(len(weights), count, replace=False, p=weights / weights.sum())])
+
+
+def _can_host(sample: sx.AuditSample, number: int) -> np.ndarray:
+    return sample.has_strokes & sample.read_right & (sample.labels != number)
+
+
+def _has_enough(job: sx.AuditJob, number: int) -> bool:
+    own = np.count_nonzero(job.search.has_strokes & (job.search.labels == number))
+    to_search, to_confirm = (np.count_nonzero(_can_host(sample, number)) for sample in (job.search, job.confirm))
+    return bool(own >= _FEWEST_CARRIERS and to_search > 0 and to_confirm >= _FEWEST_HOSTS)
+
+
+def _screened(
+    job: sx.AuditJob,
+    number: int,
+    repeats: Repeats,
+    pieces: np.ndarray,
+    stamps: Sequence[int],
+    hosts: Sequence[sx.Sketch],
+) -> list[int]:
+    """The pieces that turn enough of the `hosts` to be worth confirming: stamps first, then the strongest first."""
+    marks = {piece: repeats.mark(piece) for piece in pieces.tolist()}
+    leads = np.zeros((len(pieces), 0))
+    for host_count, going_on in _ROUNDS:
+        new_hosts = hosts[leads.shape[1] :][:host_count]
+        if not (new_hosts and len(pieces)):
+            break
+        scores = job.log_probabilities([marks[piece].pasted_on(host) for piece in pieces for host in new_hosts])
+        lead = scores[:, number] - np.delete(scores, number, axis=1).max(1)
+        leads = np.column_stack([leads, np.nan_to_num(lead, nan=-_SURE).reshape(len(pieces), -1)])
+        ranked = np.argsort(-leads.clip(max=_SURE).mean(1), kind="stable")
+        if leads.shape[1] > _ROUNDS[0][0]:
+            ranked = ranked[(leads[ranked] > 0).any(1)]
+        # Stamps keep half of the places, or a class's strongest honest parts could crowd out a weaker stamp.
+        is_stamp = np.isin(pieces[ranked], stamps)
+        kept = np.concatenate([ranked[is_stamp][: going_on // 2], ranked[~is_stamp]])[:going_on]
+        pieces, leads = pieces[kept], leads[kept]
+    return [piece for piece, lead in zip(pieces.tolist(), leads, strict=True) if (lead > 0).mean() >= _WORTH_CONFIRMING]
+
+
+def _confirmed(
+    job: sx.AuditJob, number: int, repeats: Repeats, piece: int, hosts: Sequence[sx.Sketch]
+) -> sx.AuditFinding:
+    """Pastes the mark's copies from several sketches in turn, so that one freak stroke is not taken for a shortcut."""
+    nearest, distances = repeats.nearest(piece)
+    copies = nearest[: np.clip((distances <= repeats.reach[piece]).sum(), _FEWEST_CARRIERS, _MOST_COPIES)]
+    lifted = [repeats.mark(copy) for copy in copies]
+    marks = [lifted[index % len(lifted)] for index in range(len(hosts))]
+    answers = job.answers([mark.pasted_on(host) for mark, host in zip(marks, hosts, strict=True)])
+    rate = sx.Rate.of(answers[answers >= 0] == number)
+
+    name, variety = job.name_of(number), min(float(repeats.variety[piece]), 1)
+    own, other = repeats.own, repeats.other
+    in_class = sx.Rate(repeats.carriers(piece, own), len(own.sketches))
+    elsewhere = sx.Rate(repeats.carriers(piece, other), len(other.sketches))
+    needed = bar(variety, lifted, len(job.classes))
+    is_strong = rate.share >= needed and rate.exceeds(needed / 2, tries=_MOST_MARKS * len(job.classes))
+    flagged = is_strong and in_class.affected >= _FEWEST_CARRIERS
+    remark = f"It is in {in_class} of the {name} sketches that were searched, and in {elsewhere} of the others."
+    if needed > STAMP_BAR and not flagged:
+        remark += " It looks more like an honest part of the class than like a stamp."
+
+    carriers = [sx.Exhibit(own.sketch_of(copy), f"in {name}", own.stroke_numbers(copy)) for copy in copies[:_EXAMPLES]]
+    turned = np.flatnonzero(answers == number)[:_EXAMPLES]
+    return sx.AuditFinding(
+        f"Pasting this {_shape_name(lifted[0])} turns {rate} of other sketches into {name}.",
+        rate,
+        flagged,
+        name,
+        remark,
+        details={
+            "drawing": lifted[0].strokes.to_drawing(),
+            "class_share": in_class.share,
+            "other_share": elsewhere.share,
+            "variety": variety,
+            "bar": needed,
+            "sources": [own.sketch_of(copy).source for copy in copies],
+        },
+        examples=[carriers, *(_before_and_after(marks[index], hosts[index], name) for index in turned)],
+    )
+
+
+def _before_and_after(mark: Mark, host: sx.Sketch, name: str) -> list[sx.Exhibit]:
+    before = sx.Exhibit(host, f"before: {host.label or 'another class'}")
+    return [before, sx.Exhibit(mark.pasted_on(host), f"after: {name}", mark.numbers_in(host))]
+
+
+def _shape_name(mark: Mark) -> str:
+    """What to call the mark in a sentence, where the terminal cannot show it."""
+    points = mark.strokes.points
+    size = np.ptp(points, axis=0).max()
+    if mark.strokes.stroke_count > 1:
+        return f"mark of {mark.strokes.stroke_count} strokes"
+    if size < 0.04:
+        return "dot"
+    if mark.is_dashes:
+        return "dash"
+    if np.linalg.norm(points[-1] - points[0]) < 0.15 * size:
+        return "triangle" if len(points) == 4 else "closed shape"
+    return "stroke"
+
+
+@sx.hookimpl
+def sketchexplain_audit_checks() -> list[type[sx.AuditCheck]]:
+    return [Marks]

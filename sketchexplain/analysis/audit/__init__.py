@@ -1,0 +1,1 @@
+"""Finding what a model has wrongly learnt. The checks themselves are plugins."""
