@@ -22,7 +22,7 @@ PICTURES = {
     "shape-inversion": ("table", "shape-inversion", "filmstrip", {}),
     "attention": ("smiley face", "attention", "attention", {}),
     "stroke-shapley": ("car", "stroke-shapley", "strokes", {}),
-    "segment-shapley": ("car", "segment-shapley", "segments", {}),
+    "segment-shapley": ("smiley face", "segment-shapley", "segments", {"model": "quickdraw30-cnn"}),
     "stroke-gradients": ("car", "stroke-gradients", "strokes", {}),
     "patch-heatmap": ("car", "patch-heatmap", "heatmap", {}),
     "hi": ("flower", "hi", "heatmap", {}),

@@ -80,6 +80,7 @@ from .inference.wrap_search.finding import find_wrapping as find_wrapping
 from .methods.controls import Control as Control
 from .methods.explainer import Batch as Batch
 from .methods.explainer import Explainer as Explainer
+from .methods.explainer import FirstLook as FirstLook
 from .methods.explainer import best_other_class as best_other_class
 from .methods.explaining import default_model_for as default_model_for
 from .methods.explaining import explain as explain

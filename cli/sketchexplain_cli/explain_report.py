@@ -60,7 +60,8 @@ class Report:
             self.folder = sx.results_folder(self._out)
             self._page = RunPage(self.folder, self._inputs, self._models)
         sketch_name = f"{number:04}-{sx.safe_name(explanations[0].source_class)}"
-        sketch = explanations[0].sketch
+        # Where some method saw the picture's own ink, that shows more of the reading than the traced strokes do.
+        sketch = max((explanation.sketch for explanation in explanations), key=lambda sketch: sketch.from_image)
         if sketch.from_image or sketch.traced:
             sx.reading_picture(sketch).save(self.folder / f"{sketch_name}-read.png")
         for explanation in explanations:

@@ -25,12 +25,21 @@ Scores = TypeVar("Scores", np.ndarray, "Tensor")
 
 
 @dataclass(frozen=True)
+class FirstLook:
+    """A method's own first pass over a batch: its `logits` [sketches, classes], and the `work` to reuse."""
+
+    logits: Tensor
+    work: Any
+
+
+@dataclass(frozen=True)
 class Batch(Generic[Model]):
     """What an explainer is given. Annotate it with the protocol that the method needs, as in `Batch[LayoutModel]`.
 
     Classes are numbers, places in `model.classes`. `targets`, `source_classes` and `against` are [sketches], and
     `probabilities` is [sketches, classes]. A source class is the label if the model knows it, else the prediction.
-    `against` is set when the user asks "why the target, and not this class?".
+    `against` is set when the user asks "why the target, and not this class?". `work` is what the method's
+    `first_look` kept, if it has one.
     """
 
     model: Model
@@ -40,6 +49,7 @@ class Batch(Generic[Model]):
     probabilities: np.ndarray
     seed: int
     against: np.ndarray | None = None
+    work: Any = None
 
     @property
     def target_tensor(self) -> Tensor:
@@ -95,6 +105,10 @@ class Explainer:
     def explain(self, batch: Batch[Any]) -> Iterable[Finding]:
         """One finding per sketch, in order: a `Part`, or a list of parts, notes (text) and extra JSON keys (a dict)."""
         raise NotImplementedError
+
+    def first_look(self, model: Any, sketches: SketchSet) -> FirstLook | None:
+        """A method that must run the model on the sketches anyway may do so here, and spare the pass that predicts."""
+        return None
 
     def objection(self, model: Classifier) -> str | None:
         """Why the method cannot explain this model, if it cannot."""

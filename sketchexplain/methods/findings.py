@@ -43,11 +43,21 @@ def explain_batch(
     `target` and `against` are places in `model.classes`: one for all, or [sketches]. With no target, the method's
     default is explained.
     """
-    probabilities = all_probabilities(model, sketches)
+    probabilities, work = looked_at(sketches, explainer, model)
     sources = source_classes(sketches, model, probabilities)
     targets = explainer.default_targets(sources, probabilities) if target is None else np.full_like(sources, target)
     rivals = None if against is None or not explainer.has_target else np.full_like(sources, against)
-    return explanations_of(Batch(model, sketches, targets, sources, probabilities, seed, rivals), explainer)
+    return explanations_of(Batch(model, sketches, targets, sources, probabilities, seed, rivals, work), explainer)
+
+
+@torch.inference_mode(False)
+@torch.enable_grad()
+def looked_at(sketches: SketchSet, explainer: Explainer, model: Classifier) -> tuple[np.ndarray, Any]:
+    """The probabilities [sketches, classes], and whatever the method kept of the pass that gave them."""
+    look = explainer.first_look(model, sketches)
+    if look is None:
+        return all_probabilities(model, sketches), None
+    return look.logits.detach().float().softmax(1).cpu().numpy(), look.work
 
 
 def explanations_of(batch: Batch, explainer: Explainer) -> list[Explanation]:

@@ -8,10 +8,10 @@ import numpy as np
 from sketchexplain.common.errors import OnBad, SketchExplainError
 from sketchexplain.explanations.explanation import Explanation
 from sketchexplain.methods.explainer import Batch
-from sketchexplain.methods.findings import explanations_of
+from sketchexplain.methods.findings import explanations_of, looked_at
 from sketchexplain.methods.question import Question, source_classes
 from sketchexplain.models.acceptance import acceptable, as_read_by, with_strokes
-from sketchexplain.models.batching import all_probabilities, model_batches
+from sketchexplain.models.batching import model_batches
 from sketchexplain.sketches.sketchset import SketchSet
 
 OnFailure = Callable[[SketchExplainError], None]
@@ -57,10 +57,10 @@ class Job:
 
     def _explained(self, sketches: SketchSet, places: np.ndarray) -> list[tuple[int, Explanation]]:
         question, model = self.question, self.question.model
-        probabilities = all_probabilities(model, sketches)
+        probabilities, work = looked_at(sketches, question.explainer, model)
         sources = source_classes(sketches, model, probabilities)
         targets, rivals = question.targets(sources, probabilities), question.rivals(sources, probabilities)
-        batch = Batch(model, sketches, targets, sources, probabilities, self.seed, rivals)
+        batch = Batch(model, sketches, targets, sources, probabilities, self.seed, rivals, work)
         explanations = map(self._with_note_on_target, explanations_of(batch, question.explainer))
         return list(zip(places.tolist(), explanations, strict=True))
 
