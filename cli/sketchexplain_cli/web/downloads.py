@@ -12,6 +12,7 @@ from typing import Any
 import sketchexplain as sx
 from sketchexplain_cli.web.questions import DownloadRequest, ExplainRequest
 from sketchexplain_cli.web.studio import Studio
+from sketchexplain_cli.web.wording import without_flags
 
 _RESULTS_KEPT = 24
 
@@ -27,7 +28,7 @@ class Results:
         """What the cards show. Each `id` is a digest of that, so a result that is made again has the same id."""
         entries = []
         for explanation in self._studio.explain(request):
-            view = explanation.view()
+            view = explanation.view() | {"notes": [without_flags(note) for note in explanation.notes]}
             digest = hashlib.sha256(json.dumps(view).encode()).hexdigest()
             self._kept.append((digest, explanation))
             entries.append(view | {"id": digest})

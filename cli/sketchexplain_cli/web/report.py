@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from sketchexplain_cli.web.private_paths import PathHider
 
 _MAY_HOLD_PATHS = ("source", "model", "notes")
 _SAID_BY_VERDICT = ("control", "beats_control", "is_control")
+_SOUGHT_AT_ONCE = 512
 _ROW_FIELDS = ("source", "label", "prediction", "confidence", "right", "method", "model", "notes")
 
 
@@ -24,6 +26,9 @@ class RunPage:
     def __init__(self, folder: Path, inputs: Sequence[str], models: Sequence[sx.Classifier]) -> None:
         self._path = folder / "index.html"
         self._hider = PathHider([*inputs, *(model.info.name for model in models)])
+        self._models = {model.info.name: model for model in models}
+        # For each model, the sketches by number that have yet to be sought among those that it learnt from.
+        self._unsought: dict[str, dict[int, sx.Sketch]] = {name: {} for name in self._models}
         self._path.write_text(explorer_head(), encoding="utf-8")
 
     def add(self, number: int, explanation: sx.Explanation, file_names: Sequence[str]) -> None:
@@ -34,8 +39,11 @@ class RunPage:
         row = {name: entry[name] for name in _ROW_FIELDS} | {"sketch": number}
         if explanation.right is not None:
             row["label"] = explanation.source_class  # as the model spells it
+            self._unsought[explanation.model][number] = explanation.sketch
         self._append("entry", entry)
         self._append("row", row)
+        if len(self._unsought[explanation.model]) >= _SOUGHT_AT_ONCE:
+            self._mark_seen(explanation.model)
 
     def add_scores(self, scores: Sequence[sx.Score]) -> None:
         """Rows for the overview's table of scores."""
@@ -45,6 +53,24 @@ class RunPage:
         """A sentence about the whole run, for the top of the overview."""
         self._append("warning", self._hider.hidden(text))
 
+    def finish(self) -> None:
+        """Call it after the last result, however the run ends."""
+        for name, sketches in self._unsought.items():
+            if sketches:
+                self._mark_seen(name)
+
+    def _mark_seen(self, model_name: str) -> None:
+        """Tells the page which sketches the model learnt from, so that its accuracy can leave them out."""
+        unsought = self._unsought[model_name]
+        self._unsought[model_name] = {}
+        sketches = sx.SketchSet.of(unsought.values())
+        try:
+            seen = sx.seen_by(self._models[model_name], sketches)
+        except sx.SketchExplainError as error:
+            self.add_warning(str(error))
+        else:
+            self._append("seen", {"model": self._hider.hidden(model_name), "sketches": list(compress(unsought, seen))})
+
     def _append(self, kind: str, data: Any) -> None:
         with self._path.open("a", encoding="utf-8") as page:
             page.write(f'<script type="application/json" data-kind="{kind}">{script_json(data)}</script>\n')
@@ -53,12 +79,6 @@ class RunPage:
 def _score_row(score: sx.Score) -> dict[str, Any]:
     summary = {name: value for name, value in score.summary().items() if name not in _SAID_BY_VERDICT}
     return summary | {"verdict": score.verdict}
-
-
-def add_to_report(folder: Path, group: str, entry: Any) -> None:
-    if group != "scores":
-        with (folder / "index.html").open("a", encoding="utf-8") as page:
-            page.write(script_json(entry))
 
 
 def _without_folders(settings: dict[str, Any]) -> dict[str, Any]:

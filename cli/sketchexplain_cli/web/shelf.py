@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 
 import sketchexplain as sx
 
@@ -14,15 +13,15 @@ class Shelf:
     """The models named at the start, then the bundled ones. A request can name no other."""
 
     def __init__(self, extra_models: Sequence[str]) -> None:
-        self._bundled = {name: sx.load_model(name) for name in sx.bundled_models()}
+        self._bundled = {name: sx.load_model(f"bundled:{name}") for name in sx.bundled_models()}
         self.models: dict[str, sx.Classifier] = {name: sx.load_model(name) for name in extra_models}
         self.models |= {name: model for name, model in self._bundled.items() if name not in self.models}
         self._lock = threading.Lock()
 
-    def model(self, name: str | None, is_picture: bool, method: str | None = None) -> sx.Classifier:
+    def model(self, name: str | None, is_picture: bool, method: sx.Explainer | None = None) -> sx.Classifier:
         """The model of that name, or for None the one that the command line would choose."""
         if name is None:
-            return self._bundled[_default_name(is_picture, method)]
+            return sx.default_model(is_picture, method, loaded=self._bundled)
         if name not in self.models:
             raise sx.unknown_name("model", name, self.models)
         return self.models[name]
@@ -36,8 +35,3 @@ class Shelf:
             yield
         finally:
             self._lock.release()
-
-
-@cache  # finding the default loads it
-def _default_name(is_picture: bool, method: str | None) -> str:
-    return sx.default_model(is_picture, None if method is None else sx.find_explainer(method)).info.name

@@ -7,9 +7,9 @@ from typing import Any
 import sketchexplain as sx
 from sketchexplain_cli.web.assets import stroke_colours
 from sketchexplain_cli.web.drawings import offered
-from sketchexplain_cli.web.questions import SEED, ExplainRequest, PlanRequest, PredictRequest, Question, page_options
+from sketchexplain_cli.web.questions import SEED, ExplainRequest, PlanRequest, PredictRequest, page_options
 from sketchexplain_cli.web.shelf import Shelf
-from sketchexplain_cli.web.wording import sentence
+from sketchexplain_cli.web.wording import without_flags
 
 _FAVOURITE_METHOD = "sli"
 
@@ -40,13 +40,13 @@ class Studio:
     def plan(self, request: PlanRequest) -> dict[str, Any]:
         """Which models would run, which methods and classes they allow, and why this choice cannot run, if not."""
         explainer = sx.find_explainer(request.method)
-        models = self._models(request, request.is_picture)
+        models = self._models(request.models, request.is_picture, explainer)
         pairs = _pairs(explainer, models)
         problem = None
         try:
             list(sx.explain_together([], pairs, target=request.target, against=request.against))
         except sx.SketchExplainError as error:
-            problem = sentence(error)
+            problem = without_flags(error)
         return {
             "automatic_model": self.shelf.model(None, request.is_picture).info.name,
             "models": [model.info.name for _, model in pairs],
@@ -57,15 +57,16 @@ class Studio:
             "problem": problem,
         }
 
-    def _models(self, question: Question, is_picture: bool) -> list[sx.Classifier]:
-        models = (self.shelf.model(name, is_picture, question.method) for name in question.models)
+    def _models(self, names: Sequence[str | None], is_picture: bool, method: sx.Explainer) -> list[sx.Classifier]:
+        """Each model once: the automatic one may be the other that is named."""
+        models = (self.shelf.model(name, is_picture, method) for name in names)
         return list({id(model): model for model in models}.values())
 
     def _objections(self, model_names: Sequence[str | None], is_picture: bool) -> dict[str, str | None]:
         """For each method that suits none of the models, why not; None for the others."""
         objections = {}
         for name, method in self.methods.items():
-            reasons = [method.objection(self.shelf.model(each, is_picture, name)) for each in model_names]
+            reasons = [method.objection(self.shelf.model(each, is_picture, method)) for each in model_names]
             objections[name] = reasons[0] if all(reasons) else None
         return objections
 
@@ -79,7 +80,7 @@ class Studio:
     def explain(self, request: ExplainRequest) -> list[sx.Explanation]:
         """One explanation for each model that the method suits."""
         sketch, explainer, seed = request.drawing.sketch(), request.explainer(), SEED.checked(request.seed)
-        pairs = _pairs(explainer, self._models(request, sketch.from_image))
+        pairs = _pairs(explainer, self._models(request.models, sketch.from_image, explainer))
         with self.shelf.turn():
             (group,) = sx.explain_together([sketch], pairs, target=request.target, against=request.against, seed=seed)
         return group
@@ -95,7 +96,7 @@ def _prediction(sketch: sx.Sketch, model: sx.Classifier) -> dict[str, Any]:
     try:
         return {"model": model.info.name, "top": sx.predict(sketch, model)[0].top}
     except sx.SketchExplainError as error:
-        return {"model": model.info.name, "error": sentence(error)}
+        return {"model": model.info.name, "error": without_flags(error)}
 
 
 def _described(method: sx.Explainer) -> dict[str, Any]:

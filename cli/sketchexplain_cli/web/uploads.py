@@ -14,7 +14,7 @@ import numpy as np
 import sketchexplain as sx
 from sketchexplain_cli.web.drawings import Drawing, Stroke, offered
 from sketchexplain_cli.web.shelf import Shelf
-from sketchexplain_cli.web.wording import sentence
+from sketchexplain_cli.web.wording import without_flags
 
 PAGE_SIZE = 12
 MAX_DRAWINGS = 200_000
@@ -45,7 +45,7 @@ def page_of_file(name: str, data: bytes, first: int, shelf: Shelf, model_name: s
         "count": len(upload.sketches),
         "skipped": upload.skipped,
         "skipped_count": upload.skipped_count,
-        "refusal": sentence(refusals[0]) if refusals else None,
+        "refusal": without_flags(refusals[0]) if refusals else None,
     }
 
 

@@ -23,7 +23,12 @@ export function confusionMatrix(model, judged) {
   }
 
   const headings = columns.map((prediction) => element("th", { scope: "col" }, link({ prediction }, prediction)));
-  const table = element("table", { class: "confusion" }, element("tr", {}, element("td"), headings), labels.map(tableRow));
+  const table = element(
+    "table",
+    { class: "confusion" },
+    element("tr", {}, element("td"), headings),
+    labels.map(tableRow),
+  );
   const cut = labels.length < byLabel.size ? ` Of ${byLabel.size} labels, these have the most mistakes.` : "";
   return [muted(`Rows are labels, and columns predictions.${cut}`), element("div", { class: "scrolls" }, table)];
 }

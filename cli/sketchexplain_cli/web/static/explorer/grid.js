@@ -17,8 +17,17 @@ export function grid(place) {
   const heading = viewHeading(counted(sketches.length, "sketch", "sketches"));
   return [
     filterBar(place),
-    element("div", { class: "row spread" }, element("div", {}, heading, muted(legend(place))), pager(place, page, pageCount)),
-    element("div", { class: "tiles" }, shown.map((itsRows) => tile(itsRows, place))),
+    element(
+      "div",
+      { class: "row spread" },
+      element("div", {}, heading, muted(legend(place))),
+      pager(place, page, pageCount),
+    ),
+    element(
+      "div",
+      { class: "tiles" },
+      shown.map((itsRows) => tile(itsRows, place)),
+    ),
   ];
 }
 
@@ -46,7 +55,10 @@ function chooser(place, name, unset, choices) {
 
 function pager(place, page, pageCount) {
   if (pageCount === 1) return null;
-  const options = Array.from({ length: pageCount }, (_, index) => new Option(`${index + 1} of ${pageCount}`, index + 1));
+  const options = Array.from(
+    { length: pageCount },
+    (_, index) => new Option(`${index + 1} of ${pageCount}`, index + 1),
+  );
   const select = element("select", { id: "page", "aria-label": "Page" }, options);
   select.value = page;
   select.onchange = () => goTo({ ...place, page: select.value });
@@ -63,7 +75,9 @@ function tile(itsRows, place) {
   const [{ sketch, source, label, entry }] = itsRows;
   const picture = place.method ? thumbnail(entry()) : canvas(sketchPaths(entry().sketch, "plain"));
   const notes = itsRows.flatMap((row) => row.notes);
-  const inModelOrder = predictions(itsRows).sort((one, other) => models.indexOf(one.model) - models.indexOf(other.model));
+  const inModelOrder = predictions(itsRows).sort(
+    (one, other) => models.indexOf(one.model) - models.indexOf(other.model),
+  );
   const href = addressOf({ ...place, view: "sketch", sketch, page: undefined });
   return element(
     "a",

@@ -8,7 +8,10 @@ import { overview } from "./overview.js";
 import { strokeColours } from "./run.js";
 import { sketchView } from "./sketch.js";
 
-const VIEWS = new Map([["grid", grid], ["sketch", sketchView]]);
+const VIEWS = new Map([
+  ["grid", grid],
+  ["sketch", sketchView],
+]);
 const LINK_OF_KEY = { ArrowLeft: "previous", ArrowRight: "next", Escape: "up" };
 
 let lastPlace = {};

@@ -5,20 +5,22 @@ import { counted, number, percent } from "../shared/words.js";
 import { gridAddress } from "./address.js";
 import { confusionMatrix } from "./confusion.js";
 import { viewHeading } from "./pieces.js";
-import { distinct, groupedBy, methods, models, predictions, rows, scores, warnings } from "./run.js";
+import { distinct, groupedBy, models, predictions, rows, scores, warnings } from "./run.js";
 import { scoreTable } from "./scores.js";
 
 const MISTAKES_LISTED = 8;
 
+const sketchCount = (some) => number(distinct(some.map((row) => row.sketch)).length);
+
 export function overview() {
-  const sketchCount = (some) => distinct(some.map((row) => row.sketch)).length;
   const noted = rows.filter((row) => row.notes.length);
+  const byMethod = Map.groupBy(rows, (row) => row.method);
   const counts = element(
     "div",
     { class: "statistics" },
-    statistic(number(sketchCount(rows)), "sketches", {}),
-    methods.map((method) => statistic(number(sketchCount(rows.filter((row) => row.method === method))), method, { method })),
-    statistic(number(sketchCount(noted)), "with notes", { notes: "some" }),
+    statistic(sketchCount(rows), "sketches", {}),
+    [...byMethod].map(([method, itsRows]) => statistic(sketchCount(itsRows), method, { method })),
+    statistic(sketchCount(noted), "with notes", { notes: "some" }),
   );
   return [
     element("section", { class: "card" }, viewHeading("This run"), counts, warnings.map(note)),
@@ -50,7 +52,14 @@ function modelSummary(model) {
     statistic(number(wrong.length), "wrong", { model, outcome: "wrong", sort: "most confident" }),
     unjudged > 0 && statistic(number(unjudged), "no known label", { model, outcome: "no known label" }),
   );
-  const figures = element("div", { class: "column" }, heading, counts, muted(accuracyCaveat(judged)), commonestMistakes(model, wrong));
+  const figures = element(
+    "div",
+    { class: "column" },
+    heading,
+    counts,
+    muted(accuracyCaveat(judged)),
+    commonestMistakes(model, wrong),
+  );
   const matrix = element("div", { class: "column" }, confusionMatrix(model, judged));
   return element("section", { class: "card model" }, figures, matrix);
 }

@@ -16,15 +16,23 @@ function parseAll(kind) {
   });
 }
 
+const predictionKey = (sketch, model) => `${sketch} ${model}`;
+
+// The sketches that each model learnt from.
+const seen = new Set(
+  parseAll("seen").flatMap(({ data }) => data.sketches.map((each) => predictionKey(each, data.model))),
+);
+
 // A row: { sketch, source, label, prediction, confidence, right, seen, method, model, notes, entry() }.
 export const rows = parseAll("row").map(({ script, data }) => ({
   ...data,
+  seen: seen.has(predictionKey(data.sketch, data.model)),
   entry: () => parse(script.previousElementSibling),
 }));
 
 export const scores = parseAll("scores").flatMap(({ data }) => data);
 
-export const warnings = parseAll("warning").map(({ data }) => data);
+export const warnings = [...new Set(parseAll("warning").map(({ data }) => data))];
 
 export const strokeColours = parse(document.getElementById("stroke-colours"));
 
@@ -33,8 +41,7 @@ export const distinct = (values) => [...new Set(values)];
 export const groupedBy = (some, key) => [...Map.groupBy(some, key).values()];
 
 // A model's prediction is repeated in the row of each method; this keeps one row for each sketch and model.
-export const predictions = (some) => groupedBy(some, (row) => `${row.sketch} ${row.model}`).map(([first]) => first);
+export const predictions = (some) =>
+  groupedBy(some, (row) => predictionKey(row.sketch, row.model)).map(([first]) => first);
 
 export const models = distinct(rows.map((row) => row.model));
-
-export const methods = distinct(rows.map((row) => row.method));

@@ -7,14 +7,29 @@ import { distinct } from "./run.js";
 export function scoreTable(scores) {
   const isFilled = (column) => scores.some((score) => text(score[column]));
   const columns = distinct(scores.flatMap(Object.keys)).filter(isFilled);
-  const tableRow = (tag, cells) => element("tr", {}, cells.map((cell) => element(tag, {}, cell)));
+  const tableRow = (tag, cells) =>
+    element(
+      "tr",
+      {},
+      cells.map((cell) => element(tag, {}, cell)),
+    );
   const table = element(
     "table",
     { class: "scores" },
     tableRow("th", columns.map(spaced)),
-    scores.map((score) => tableRow("td", columns.map((column) => text(score[column])))),
+    scores.map((score) =>
+      tableRow(
+        "td",
+        columns.map((column) => text(score[column])),
+      ),
+    ),
   );
-  return element("section", { class: "card" }, element("h3", {}, "Scores"), element("div", { class: "scrolls" }, table));
+  return element(
+    "section",
+    { class: "card" },
+    element("h3", {}, "Scores"),
+    element("div", { class: "scrolls" }, table),
+  );
 }
 
 function text(value) {

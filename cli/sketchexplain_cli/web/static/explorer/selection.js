@@ -11,7 +11,9 @@ const kindOfNote = (text) => text.replace(/\d+(\.\d+)?/g, "…");
 
 // A filter has `choices`, and says whether it `keeps` a row for the chosen value.
 function byField(field) {
-  const values = distinct(rows.map((row) => row[field])).filter(Boolean).sort(alphabetical);
+  const values = distinct(rows.map((row) => row[field]))
+    .filter(Boolean)
+    .sort(alphabetical);
   return { choices: values, keeps: (row, value) => row[field] === value };
 }
 

@@ -14,8 +14,16 @@ export function sketchView(place) {
   if (!itsRows.length) return [viewHeading("This run has no such sketch")];
   const entries = itsRows.map((row) => row.entry());
   const [{ source, label }] = itsRows;
-  const verdicts = predictions(itsRows).map((row) => element("li", {}, predictionLine(row), element("small", {}, row.model)));
-  const facts = element("div", {}, viewHeading(label ? `Labelled ${label}` : "No label"), muted(source), element("ul", {}, verdicts));
+  const verdicts = predictions(itsRows).map((row) =>
+    element("li", {}, predictionLine(row), element("small", {}, row.model)),
+  );
+  const facts = element(
+    "div",
+    {},
+    viewHeading(label ? `Labelled ${label}` : "No label"),
+    muted(source),
+    element("ul", {}, verdicts),
+  );
   return [
     element("section", { class: "card subject" }, canvas(sketchPaths(entries[0].sketch)), facts, neighbours(place)),
     sideBySide(entries, (entry) => card(entry, { footer: fileList(entry.files) })),

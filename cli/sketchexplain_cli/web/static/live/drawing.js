@@ -15,7 +15,8 @@ export const isBlank = (drawing) => !strokesOn(drawing).length && !drawing.dots.
 
 export const forServer = ({ picture, ...drawing }) => drawing;
 
-export const withStrokes = (drawing, strokes) => ({ ...drawing, strokes, as_read: false });
+// An edited drawing is no longer the record that it came from.
+export const withStrokes = (drawing, strokes) => ({ ...drawing, strokes, as_read: false, source: BLANK.source });
 
 // A picture's dots cannot be edited, so its traced strokes take their place.
 export function editable(drawing) {

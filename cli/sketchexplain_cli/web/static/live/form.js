@@ -84,7 +84,10 @@ export class Form {
 
   showChoices({ automatic_model, objections, classes, can_contrast }) {
     byId("model").options[0].text = `automatic: ${automatic_model}`;
-    this.offer("method", Object.entries(objections).map(([name, why]) => [name, why ? `${name}: ${why}` : name]));
+    this.offer(
+      "method",
+      Object.entries(objections).map(([name, why]) => [name, why ? `${name}: ${why}` : name]),
+    );
     for (const option of byId("method").options) option.disabled = Boolean(objections[option.value]);
     const known = [["label", "its label"], ["predicted", "its prediction"], ...classes];
     this.offer("target", [["", "automatic"], ...known]);
@@ -97,7 +100,10 @@ export class Form {
     const chosen = this.choice[id] ?? "";
     const pairs = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
     if (!pairs.some(([value]) => value === chosen)) pairs.push([chosen, chosen]);
-    fill(byId(id), pairs.map(([value, text]) => new Option(text, value))).value = chosen;
+    fill(
+      byId(id),
+      pairs.map(([value, text]) => new Option(text, value)),
+    ).value = chosen;
   }
 
   showOptions() {
@@ -110,6 +116,7 @@ export class Form {
     };
     const own = (this.method?.options ?? []).map((option) => optionField(option, this.options, changed));
     fill(byId("options"), own, optionField(this.setup.seed, this.choice.common, changed));
+    byId("option-help").textContent = "Choose a field to see what it does.";
     byId("summary").textContent = this.method?.summary ?? "";
     showChanged();
   }

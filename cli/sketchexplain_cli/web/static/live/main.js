@@ -64,7 +64,10 @@ function start(setup) {
   byId("stop").onclick = () => explaining.abort();
   byId("label").oninput = () => history.set({ ...history.current, label: byId("label").value.trim() || null });
   byId("save-svg").onclick = () => save(svgFile(editable(history.current)));
-  fill(byId("examples"), setup.examples.map((example) => offerButton(example, example.label, history)));
+  fill(
+    byId("examples"),
+    setup.examples.map((example) => offerButton(example, example.label, history)),
+  );
   connectToolbar(pad, history);
   new Files(history, form);
   restoreResults();

@@ -1,6 +1,6 @@
 // A method's options as form fields. Values stay text until the server checks them.
 
-import { element } from "../shared/dom.js";
+import { byId, element } from "../shared/dom.js";
 import { spaced } from "../shared/words.js";
 
 // `values` holds what the user has changed, by name. It is kept up to date, and `onChange` is told.
@@ -18,6 +18,8 @@ export function optionField(option, values, onChange) {
     onChange();
   };
   const help = option.repeated ? `${option.help} Separate several by commas.` : option.help;
+  input.onfocus = () => (byId("option-help").textContent = help);
+  input.setAttribute("aria-describedby", "option-help");
   return element("label", { title: help }, spaced(option.name), input);
 }
 
@@ -28,5 +30,10 @@ function inputFor(option) {
   if (option.repeated || !choices.length) {
     return element("input", { type: "text", placeholder: option.default ?? "automatic" });
   }
-  return element("select", {}, mayBeOpen && new Option("automatic", ""), choices.map((choice) => new Option(choice)));
+  return element(
+    "select",
+    {},
+    mayBeOpen && new Option("automatic", ""),
+    choices.map((choice) => new Option(choice)),
+  );
 }

@@ -24,7 +24,10 @@ export class Pad {
     if (this.gesture || event.button !== 0) return;
     const drawing = editable(this.history.current);
     const point = this.place(event);
-    const index = nearestStroke(drawing.strokes.map(({ points }) => points), point);
+    const index = nearestStroke(
+      drawing.strokes.map(({ points }) => points),
+      point,
+    );
     if (this.tool === "draw") this.hold(event, this.newStroke(drawing, point));
     else if (this.tool === "move" && index >= 0) this.hold(event, this.drag(drawing, index, point));
     else if (index >= 0) this.switchStroke(drawing, index);

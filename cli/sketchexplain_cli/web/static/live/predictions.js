@@ -10,14 +10,15 @@ const PATIENCE_MILLISECONDS = 250;
 
 export class Predictions {
   constructor() {
-    this.lists = [byId("predictions"), byId("other-predictions")];
     // `subject` counts the drawings and models asked about; an answer about an earlier one is dropped.
-    Object.assign(this, { subject: 0, next: null, isAsking: false, timer: null });
+    Object.assign(this, { lists: [], subject: 0, next: null, isAsking: false, timer: null });
   }
 
   // `isNew` says that the drawing or the model is another one, and not the same a little changed.
   update(drawing, models, isNew) {
-    this.lists[1].hidden = models.length < 2;
+    this.lists = [byId("predictions"), byId("other-predictions")].slice(0, models.length);
+    byId("other-predictions").hidden = models.length < 2;
+    byId("other-predictions").ariaBusy = false;
     if (isNew || isBlank(drawing)) this.subject += 1;
     if (isBlank(drawing)) {
       this.next = null;
@@ -53,13 +54,16 @@ export class Predictions {
   }
 
   say(text, isBusy) {
-    this.show(this.lists.map(() => element("li", { class: "muted" }, text)), isBusy);
+    this.show(
+      this.lists.map(() => element("li", { class: "muted" }, text)),
+      isBusy,
+    );
   }
 
   show(contents, isBusy) {
     clearTimeout(this.timer);
     this.timer = null;
-    for (const [index, rows] of contents.entries()) fill(this.lists[index], rows).ariaBusy = isBusy;
+    for (const [index, list] of this.lists.entries()) fill(list, contents[index]).ariaBusy = isBusy;
   }
 }
 

@@ -17,7 +17,10 @@ let groups = [];
 
 export function restoreResults() {
   groups = recall("results") ?? [];
-  fill(byId("results"), groups.map((group) => groupView(group, false)));
+  fill(
+    byId("results"),
+    groups.map((group) => groupView(group, false)),
+  );
 }
 
 export function addResults(request, entries) {
@@ -42,20 +45,24 @@ function setGroups(changed) {
 
 function groupView(group, autoplay) {
   const view = element("div", { class: "column" });
-  const remove = () => {
-    setGroups(groups.filter((other) => other !== group));
-    view.remove();
-  };
+  function remove(result) {
+    const rest = group.filter((other) => other !== result);
+    setGroups(groups.map((other) => (other === group ? rest : other)).filter((other) => other.length));
+    view.replaceWith(...(rest.length ? [groupView(rest, false)] : []));
+  }
   const entries = group.map(({ entry }) => entry);
-  const removeButton = element("button", { class: "remove", onclick: remove }, group.length > 1 ? "Remove both" : "Remove");
-  const cardOf = (_, index) => resultCard(group[index], autoplay, index === group.length - 1 && removeButton);
-  return fill(view, sideBySide(entries, cardOf));
+  return fill(
+    view,
+    sideBySide(entries, (_, index) => resultCard(group[index], autoplay, remove)),
+  );
 }
 
-function resultCard({ request, entry }, autoplay, removeButton) {
+function resultCard(result, autoplay, remove) {
+  const { request, entry } = result;
   let restart = 0;
   const download = async (what) => save(await askForFile("download", { ...request, id: entry.id, restart, what }));
   const button = (what) => element("button", { onclick: () => attempt(() => download(what)) }, `Download ${what}`);
-  const footer = element("div", { class: "row" }, button("pictures"), button("result"), removeButton);
+  const cross = element("button", { class: "remove", "aria-label": "Remove", onclick: () => remove(result) }, "×");
+  const footer = element("div", { class: "row" }, button("pictures"), button("result"), cross);
   return card(entry, { footer, autoplay, onRestart: (run) => (restart = run) });
 }

@@ -14,7 +14,8 @@ export function attentionFigure(part, sketch) {
   function show() {
     const links = strongestLinks(part.weights[layer.selectedIndex][head.selectedIndex]);
     const strongest = links[0]?.weight || 1;
-    const draw = ({ from, to, weight }) => arrow(centres[from], centres[to], { class: "for", opacity: weight / strongest });
+    const draw = ({ from, to, weight }) =>
+      arrow(centres[from], centres[to], { class: "for", opacity: weight / strongest });
     fill(arrows, links.map(draw));
   }
 
@@ -25,7 +26,11 @@ export function attentionFigure(part, sketch) {
 // A long sketch's layers or heads arrive averaged into one.
 function chooser(name, count, onchange) {
   const names = count > 1 ? Array.from({ length: count }, (_, index) => `${name} ${index + 1}`) : [`all ${name}s`];
-  return element("select", { "aria-label": name, onchange }, names.map((text) => new Option(text)));
+  return element(
+    "select",
+    { "aria-label": name, onchange },
+    names.map((text) => new Option(text)),
+  );
 }
 
 function strongestLinks(weights) {

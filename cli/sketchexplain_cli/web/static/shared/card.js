@@ -12,6 +12,7 @@ const trajectoryOf = (entry) => entry.parts.find((part) => part.kind === "trajec
 
 export function card(entry, { footer, autoplay = false, onRestart = () => {} } = {}) {
   const notes = element("div", { class: "notes" }, entry.notes.map(note));
+  const label = entry.label ? muted(`Label: ${entry.label}`) : null;
   const trajectory = trajectoryOf(entry);
   const player = trajectory && new Player(trajectory, entry, restartChosen);
   const stills = entry.parts.flatMap((part) =>
@@ -28,7 +29,7 @@ export function card(entry, { footer, autoplay = false, onRestart = () => {} } =
   return element(
     "article",
     { class: player ? "card result wide" : "card result" },
-    element("div", {}, element("h3", {}, heading(entry)), muted(verdict(entry))),
+    element("div", {}, element("h3", {}, heading(entry)), muted(verdict(entry)), label),
     notes,
     element("div", { class: "figures" }, player?.figures(), stills),
     player?.controls(),
@@ -61,8 +62,6 @@ function explained({ target, against }) {
 
 const heading = ({ method, has_target, question }) => (has_target ? `${method} · ${question}` : method);
 
-function verdict({ model, prediction, confidence, label }) {
-  return `${model} predicts ${prediction} (${percent(confidence)})${label ? ` · labelled ${label}` : ""}`;
-}
+const verdict = ({ model, prediction, confidence }) => `${model} predicts ${prediction} (${percent(confidence)})`;
 
 const settings = ({ options, seed }) => settingsText({ ...options, seed });

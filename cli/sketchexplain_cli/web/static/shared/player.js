@@ -38,14 +38,18 @@ export class Player {
   }
 
   controls() {
-    const legend = element("p", { class: "legend" }, element("span", { class: "target" }, `confidence in ${this.entry.target}`));
+    const legend = element(
+      "p",
+      { class: "legend" },
+      element("span", { class: "target" }, `confidence in ${this.entry.target}`),
+    );
     if (this.showsSource) legend.append(element("span", { class: "source" }, this.entry.source_class));
     const box = { class: "chart", viewBox: `0 -40 ${this.lastFrame} 1080`, preserveAspectRatio: "none" };
     const chart = element("svg", box, this.curves, this.cursor);
     const player = element("div", { class: "player" }, legend, this.button, chart, this.scrubber);
     if (this.restarts.length < 2) return [player];
     const restarts = element("div", { class: "restarts", role: "group", "aria-label": "Restarts" }, this.restarts);
-    return [player, element("div", {}, muted("Restarts: choose one to play it"), restarts)];
+    return [player, element("div", {}, muted("Restarts, best first. Choose one to play it."), restarts)];
   }
 
   play() {
@@ -76,7 +80,12 @@ export class Player {
     const ending = canvas(layoutPaths(this.part, this.entry.sketch, run, this.lastFrame));
     const confidence = this.confidence(run, this.lastFrame);
     const name = `Restart ${run + 1}, ${confidence}`;
-    return element("button", { type: "button", "aria-label": name, onclick: () => this.choose(run) }, ending, confidence);
+    return element(
+      "button",
+      { type: "button", "aria-label": name, onclick: () => this.choose(run) },
+      ending,
+      confidence,
+    );
   }
 
   choose(run) {
@@ -88,7 +97,11 @@ export class Player {
 
   markRun() {
     const { confidence, source_confidence } = this.part;
-    const curve = (values, style) => path(values.flatMap((value, frame) => [frame, CERTAIN - value]), { class: style });
+    const curve = (values, style) =>
+      path(
+        values.flatMap((value, frame) => [frame, CERTAIN - value]),
+        { class: style },
+      );
     fill(
       this.curves,
       confidence.map((values) => curve(values, "faint")),
