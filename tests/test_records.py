@@ -4,6 +4,7 @@ import gzip
 import json
 import struct
 import tracemalloc
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -77,6 +78,20 @@ def test_an_oversized_drawing_is_refused_before_it_is_built(name, form):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(numbers) == (name != "a.json") and "limit" in error and peak < 6 * len(content)
+
+
+def test_pickled_arrays_are_read_as_numpy_reads_them_and_damage_is_an_error():
+    rows = np.array([[0, 0, 0], [300, 0, 0], [0, 200, 1]])
+    kinds = [rows.astype(">i2"), np.asfortranarray(rows, np.float32), rows.tolist(), rows[:2]]
+    np.savez("a.npz", ragged=np.array(kinds, object), even=np.array([rows], object))
+    expected = [
+        sx.Sketch.from_offsets(each) for member in np.load("a.npz", allow_pickle=True).values() for each in member
+    ]
+    assert all(same_drawing(*pair) for pair in zip(sx.read("a.npz"), expected, strict=True))
+    with zipfile.ZipFile("a.npz") as sound, zipfile.ZipFile("b.npz", "w") as damaged:
+        damaged.writestr("ragged.npy", sound.read("ragged.npy").replace(b"K\x04\x85", b"K\xff\x85"))  # its length
+    with pytest.raises(sx.BadSketch, match="damaged"):
+        sx.read_set("b.npz")
 
 
 def test_a_long_entry_of_a_json_list_is_read():

@@ -7,12 +7,13 @@ import zlib
 from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, BinaryIO
 
-import numpy as np
 from numpy.lib import format as npy
 
 from sketchexplain.common.errors import BadSketch, SketchExplainError
+from sketchexplain.readers.pickled_arrays import unpickled_array
 from sketchexplain.readers.reader import Item, PendingSketch, Read, split_named
 from sketchexplain.readers.unpacking import check_unpacked_size
 from sketchexplain.sketches.sketch import Sketch
@@ -28,18 +29,9 @@ _DAMAGE = (
     EOFError,
     MemoryError,
     RuntimeError,
+    SyntaxError,
+    TokenError,
 )
-
-
-class _ArraysOnly(pickle.Unpickler):
-    """The archives hold Python 2 pickles. This one can build NumPy arrays and nothing else."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        # `ndarray` is only ever an argument of `_reconstruct`; called itself, it could alias raw memory.
-        allowed = {"_reconstruct": lambda *_: np.empty(0, np.int8), "ndarray": None, "dtype": np.dtype}
-        if module in ("numpy", "numpy.core.multiarray", "numpy._core.multiarray") and name in allowed:
-            return allowed[name]
-        raise pickle.UnpicklingError(f"it asks for {module}.{name}, and only NumPy arrays are admitted")
 
 
 def read_archive(stream: BinaryIO, name: str, only: Collection[str] | None = None) -> Iterator[Item]:
@@ -73,7 +65,7 @@ def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -
 def _drawings(file: Any) -> Any:
     header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
     if header(file)[2].hasobject:
-        array = np.asarray(_ArraysOnly(file, encoding="latin1").load())
+        array = unpickled_array(file)
     else:
         file.seek(0)
         array = npy.read_array(file, allow_pickle=False)

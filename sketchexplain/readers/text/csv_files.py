@@ -79,6 +79,8 @@ def _table_headed(line: str) -> _Table | None:
 def _row(line: str, remaining: _Lines, table: _Table, source: str) -> PendingSketch | None:
     """The record that begins with this line, or None for a blank row."""
     lines.check_text(line, source)
+    if line.count(table.separator) > lines.MAX_VALUES:
+        raise lines.too_large(source)
     cells = table.cells(line)
     if cells is None:
         cells = _row_of_several_lines(line, remaining, table, source)
