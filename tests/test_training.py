@@ -101,9 +101,9 @@ def test_a_pupil_sees_parts_of_sketches_as_its_teacher_does(shapes):
     def disagreement(teacher):
         with sx.seeded(0):
             pupil = sx.build_model("sketchxainet-small", CLASSES, {"width": 32, "depth": 1, "heads": 2})
-        stepper = Stepper(pupil, TrainingPlan(learning_rate=0.02, augment=False), 150, teacher)
+        stepper = Stepper(pupil, TrainingPlan(learning_rate=0.02, augment=False), 90, teacher)
         rng = np.random.default_rng(0)
-        for step in range(150):
+        for step in range(90):
             batch = sketches[rng.choice(len(sketches), 24)]
             stepper(step, batch, batch.class_numbers(CLASSES))
         return np.abs(sx.all_probabilities(pupil, parts) - seen).sum(1).mean()

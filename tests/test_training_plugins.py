@@ -52,10 +52,10 @@ def plugins(monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "options"),
-    [("wrapped-cnn", {"hidden": 6}), ("wrapped-lstm", {}), ("reader", {"width": 12, "loss": "next-row"})],
+    [("wrapped-cnn", {"hidden": 6}), ("wrapped-lstm", {"epochs": 12}), ("reader", {"width": 12, "loss": "next-row"})],
 )
 def test_a_plugins_architecture_learns_loads_and_starts_another_run(name, options, shapes):
-    trained = sx.train(shapes, name, "m", epochs=5, batch_size=16, quiet=True, **options)
+    trained = sx.train(shapes, name, "m", **{"epochs": 5, "batch_size": 16, "quiet": True} | options)
     assert trained.info.training["test_accuracy"] > 0.9
     assert options.items() <= (vars(trained.settings) | trained.info.training).items()
     assert sx.evaluate(shapes, "m").accuracy == trained.info.training["test_accuracy"]

@@ -50,7 +50,7 @@ def command(
         console.tell(note)
 
     first = results[0]
-    extras = [{"bad_record_count": bad.count}]
+    extras: list[dict[str, object]] = [{"bad_record_count": bad.count}]
     extras += [extras[0] | {"difference": result.difference_from(first)} for result in results[1:]]
     if as_json:
         for result, extra in zip(results, extras, strict=True):

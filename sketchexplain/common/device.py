@@ -90,7 +90,8 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 @contextmanager
 def evaluating(network: nn.Module) -> Iterator[None]:
     """Evaluation mode for the block; each layer then gets its own mode back."""
-    training = [module for module in network.modules() if module.training]
+    # A frozen TorchScript module has no mode.
+    training = [module for module in network.modules() if getattr(module, "training", False)]
     for module in training:
         module.training = False
     try:

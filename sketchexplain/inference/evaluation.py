@@ -152,7 +152,7 @@ class Evaluation:
             "warning": self.warning,
             "per_class": self.per_class,
             "confusion": {
-                name: {self.classes[column]: int(row[column]) for column in np.flatnonzero(row)}
+                name: {self.classes[column]: int(row[column]) for column in np.flatnonzero(row).tolist()}
                 for name, row in zip(self.classes, self.confusion, strict=True)
                 if row.any()
             },

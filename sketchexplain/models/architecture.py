@@ -57,7 +57,7 @@ class TrainableModel:
         """Moves the weights, and lays out those of 2-D convolutions as the device is quickest with them."""
         self.network.to(device)
         if device.type != "mps" and all(weight.ndim <= 4 for weight in self.network.parameters()):
-            self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.network.to(memory_format=torch.channels_last)
 
     def tensor(self, array: np.ndarray) -> Tensor:
         """A copy of the array on the model's device."""

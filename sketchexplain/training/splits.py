@@ -72,7 +72,8 @@ class Splits:
     def of(cls, classes: list[str], train: SketchSet, valid: SketchSet, test: SketchSet) -> Splits:
         keys = np.split(keys_of(train, valid, test), np.cumsum([len(train), len(valid)]))
         pairs = zip((train, valid, test), keys, strict=True)
-        return cls(classes, *(Split(pool, its_keys, np.arange(len(pool))) for pool, its_keys in pairs), left_out=0)
+        parts = [Split(pool, its_keys, np.arange(len(pool))) for pool, its_keys in pairs]
+        return cls(classes, train=parts[0], valid=parts[1], test=parts[2])
 
     @property
     def record(self) -> Seen:
