@@ -8,10 +8,6 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from sketchexplain.sketches.geometry import DRAWING_SIZE
-
-_MARGIN = 1 - DRAWING_SIZE / 2  # the blank band round every drawing that is read
-
 
 @dataclass(frozen=True)
 class Strokes:
@@ -93,17 +89,18 @@ class Adam:
 class StrokeAdam(Adam):
     """The default search's Adam. Each stroke has one step size for x and y, so that it follows its gradient.
 
-    Strokes stay in the square that drawings fill. A model has seen no ink outside it, and is easily fooled there.
+    All ink stays within `reach` of the centre, on each axis.
     """
 
     # The large epsilon leaves a stroke alone if its gradient is only rounding.
     momentum, memory, epsilon = 0.5, 0.9, 1e-4
     LAST_RATE_SHARE = 0.08
 
-    def __init__(self, strokes: Strokes, rate: float = 0.12) -> None:
+    def __init__(self, strokes: Strokes, rate: float, reach: float) -> None:
         super().__init__(strokes, rate)
+        margin = 1 - reach
         centred = (strokes.low + strokes.high) / 2  # the only place for a stroke that is wider than the square
-        self.low, self.high = (strokes.low + _MARGIN).minimum(centred), (strokes.high - _MARGIN).maximum(centred)
+        self.low, self.high = (strokes.low + margin).minimum(centred), (strokes.high - margin).maximum(centred)
 
     def step(self, locations: Tensor, gradient: Tensor, progress: float) -> Tensor:
         # A stroke that presses against an edge must not spend its step on that.

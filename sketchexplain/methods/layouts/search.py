@@ -3,7 +3,7 @@
 It consults the class scores of the model and nothing else. Only a start at the drawing sees the drawn locations.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, pairwise
@@ -13,7 +13,7 @@ import numpy as np
 
 from sketchexplain.methods.layouts.descent import Course, Descent, descend
 from sketchexplain.methods.layouts.objectives import lead_over_rivals, log_confidence
-from sketchexplain.methods.layouts.optimizers import OPTIMIZERS, StrokeAdam
+from sketchexplain.methods.layouts.optimizers import OPTIMIZERS, Optimizer, StrokeAdam, Strokes
 from sketchexplain.models.protocols import Classifier, LayoutModel, ShapeModel
 from sketchexplain.sketches.geometry import DRAWING_SIZE
 from sketchexplain.sketches.sketch import Sketch
@@ -26,19 +26,28 @@ class _Stage(NamedTuple):
 
 
 class _Plan(NamedTuple):
-    spread: float  # the deviation of the random starts about the centre
+    """How much to search. The numbers were chosen on validation sketches, by how readable the results were."""
+
     stages: tuple[_Stage, ...]
+    spread: float = 0.1  # the deviation of the random starts about the centre
+    rate: float = 0.12
+    varies_pen: bool = False
+    reach: float = DRAWING_SIZE / 2  # how far ink may go from the centre
 
 
-_PAPER = _Plan(0.1, (_Stage(1, 100),))
-# A model with a token for each stroke is smooth in the strokes' locations, so any start finds a good layout.
-_SMOOTH = _Plan(0.1, (_Stage(1, 15),))
+_PAPER = _Plan((_Stage(1, 100),), rate=10.0)
+# Layout-aware training gives the score one broad summit, which any start finds in a few steps.
+_LAYOUT_AWARE = _Plan((_Stage(1, 15),))
+# Other models of strokes have quirks that depend on the order of drawing. They cancel when the pen is varied.
+_STROKE_TOKENS = _Plan((_Stage(1, 24),), varies_pen=True)
+# A model of one long sequence of points relates each stroke to the next, and to little else. It needs many orders.
+_POINT_SEQUENCE = _Plan((_Stage(1, 72),), rate=0.07, varies_pen=True)
 # A picture's gradient sees only a pixel or two round each line, so much depends on the start.
-_RUGGED = _Plan(0.2, (_Stage(12, 0), _Stage(3, 4), _Stage(1, 14)))
-# Gradients that are estimated, or taken with a varied pen, are noisy. They need more steps to average out.
-_NOISY = _Plan(0.2, (_Stage(12, 0), _Stage(1, 48)))
-# Few layouts of a sketch's strokes pass for another class, so a transfer looks widely.
-_TRANSFER = _Plan(0.25, (_Stage(16, 0), _Stage(6, 5), _Stage(2, 7), _Stage(1, 18)))
+_PICTURES = _Plan((_Stage(12, 0), _Stage(3, 4), _Stage(1, 14)), spread=0.2)
+# Estimated gradients are noisy, and need more steps.
+_BLACK_BOX = _Plan((_Stage(12, 0), _Stage(1, 48)), spread=0.2)
+# Few layouts of a sketch's strokes pass for another class, so a transfer looks widely, and over the whole canvas.
+_TRANSFER = _Plan((_Stage(16, 0), _Stage(6, 5), _Stage(2, 7), _Stage(1, 18)), spread=0.25, reach=1.0)
 
 # A score that moves by less than this, over all the layouts tried, changes the odds of the target by under 5%.
 _FLAT_SCORES = 0.05
@@ -87,9 +96,8 @@ def search_layouts(
 
 
 def _search(model: Classifier, sketches: SketchSet, watched: np.ndarray, search: LayoutSearch) -> list[FoundLayouts]:
-    vary_pen = _varies_pen(model, search)
-    plan = _plan(model, search, vary_pen)
-    courses = _courses(plan, search, vary_pen)
+    plan = _plan(model, search)
+    courses = _courses(plan, search)
     counts = [_run_count(stage, search) for stage in plan.stages]
 
     starts = [_starts(sketch, counts[0], plan, search) for sketch in sketches]
@@ -102,40 +110,37 @@ def _search(model: Classifier, sketches: SketchSet, watched: np.ndarray, search:
     return [_found(own, first_runs, search) for own, first_runs in zip(runs, tried, strict=True)]
 
 
-def _varies_pen(model: Classifier, search: LayoutSearch) -> bool:
-    """A model that reads one long sequence of points relates each stroke to the next, and little else.
-
-    It places the strokes far better when it is asked about many orders of drawing.
-    """
-    if search.vary_pen is not None:
-        return search.vary_pen
-    return search.optimizer == "adam" and not model.info.reads_images and not isinstance(model, ShapeModel)
-
-
-def _plan(model: Classifier, search: LayoutSearch, vary_pen: bool) -> _Plan:
+def _plan(model: Classifier, search: LayoutSearch) -> _Plan:
     if search.optimizer != "adam":
         return _PAPER
     if search.init == "drawn":
-        return _TRANSFER
-    if vary_pen or not isinstance(model, LayoutModel):
-        return _NOISY
-    return _SMOOTH if isinstance(model, ShapeModel) else _RUGGED
+        return _TRANSFER._replace(varies_pen=_recovery_plan(model).varies_pen)
+    return _recovery_plan(model)
 
 
-def _courses(plan: _Plan, search: LayoutSearch, vary_pen: bool) -> list[Course]:
+def _recovery_plan(model: Classifier) -> _Plan:
+    if not isinstance(model, LayoutModel):
+        return _BLACK_BOX._replace(varies_pen=not model.info.reads_images)
+    if model.info.reads_images:
+        return _PICTURES
+    if model.info.training.get("loss") == "layout":
+        return _LAYOUT_AWARE
+    return _STROKE_TOKENS if isinstance(model, ShapeModel) else _POINT_SEQUENCE
+
+
+def _courses(plan: _Plan, search: LayoutSearch) -> list[Course]:
     """A course for each stage. If the number of steps is given, the stages share it in their usual proportions."""
     usual_bounds = [0, *accumulate(stage.steps for stage in plan.stages)]
     total = search.steps or usual_bounds[-1]
     bounds = [bound * total // usual_bounds[-1] for bound in usual_bounds]
-    is_ours = search.optimizer == "adam"
-    optimizer = StrokeAdam if is_ours else OPTIMIZERS[search.optimizer]
-    if search.rate is not None:
-        optimizer = partial(optimizer, rate=search.rate)
-    objective = lead_over_rivals if is_ours else log_confidence
-    return [
-        Course(range(first, last), total, optimizer, objective, vary_pen, search.seed)
-        for first, last in pairwise(bounds)
-    ]
+    rate = plan.rate if search.rate is None else search.rate
+    vary_pen = plan.varies_pen if search.vary_pen is None else search.vary_pen
+    optimizer: Callable[[Strokes], Optimizer]
+    if search.optimizer == "adam":
+        optimizer, objective = partial(StrokeAdam, rate=rate, reach=plan.reach), lead_over_rivals
+    else:
+        optimizer, objective = partial(OPTIMIZERS[search.optimizer], rate=rate), log_confidence
+    return [Course(range(*span), total, optimizer, objective, vary_pen, search.seed) for span in pairwise(bounds)]
 
 
 def _run_count(stage: _Stage, search: LayoutSearch) -> int:

@@ -49,11 +49,9 @@ class VectorClassifier(TrainableModel):
         with evaluating(self.network) if self.network.training else nullcontext():
             return self.network(*inputs, **probes)
 
-    def training_loss(
-        self, batch: SketchSet, labels: Tensor, loss: str, rng: np.random.Generator, teacher: Teacher | None = None
-    ) -> Tensor:
+    def training_loss(self, batch: SketchSet, labels: Tensor, loss: str, rng: np.random.Generator) -> Tensor:
         if loss == "layout":
-            return layout_loss(self.network, batch, labels, rng, teacher)
+            return layout_loss(self.network, batch, labels, rng)
         shapes, plan = self.network.encode_shapes(batch), self.network.plan(batch.stroke_counts)
         return functional.cross_entropy(self.network(shapes, self.tensor(batch.locations), plan), labels)
 
@@ -158,8 +156,22 @@ ARCHITECTURES = [
         4e-3,
         optimizer="muon",
     ),
-    Architecture("sketchxainet-tiny", "The paper's Tiny.", VectorSettings(), VectorClassifier, 3e-4, 1e-4),
     Architecture(
-        "sketchxainet-base", "The paper's Base.", VectorSettings(width=768, heads=12), VectorClassifier, 3e-4, 1e-4
+        "sketchxainet-tiny",
+        "The paper's Tiny.",
+        VectorSettings(),
+        VectorClassifier,
+        3e-4,
+        1e-4,
+        imagenet="vit_tiny_patch16_224",
+    ),
+    Architecture(
+        "sketchxainet-base",
+        "The paper's Base.",
+        VectorSettings(width=768, heads=12),
+        VectorClassifier,
+        3e-4,
+        1e-4,
+        imagenet="vit_base_patch16_224",
     ),
 ]
