@@ -2,9 +2,11 @@
 
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 from api_reference import api_reference
+from PIL import Image
 
 import sketchexplain as sx
 from sketchexplain.drawing.encoding import encoded
@@ -46,6 +48,12 @@ def pictures():
         yield name, sx.explain(examples[example], method, **options)[0].pictures()[picture]
     car = examples["car"]
     yield "cam", sheet([sx.explain(car, name)[0].part(sx.Heatmap).panel(car, 140).finish(name) for name in CAMS])
+    with TemporaryDirectory() as folder:
+        methods = ("segment-shapley", "grad-cam", "sli")
+        results = [each for method in methods for each in sx.explain(sx.examples()[:4], method, "quickdraw30-cnn")]
+        sx.figure(results, Path(folder, "figure.png"))
+        with Image.open(Path(folder, "figure.png")) as figure:
+            yield "figure", figure.convert("RGB").reduce(2)
     recoveries = sx.explain([examples[name] for name in ("bicycle", "smiley face", "car")])
     yield "sli", [sheet(frames) for frames in zip(*(each.pictures()["animation"] for each in recoveries), strict=True)]
 

@@ -46,6 +46,8 @@ class Report:
     def __exit__(self, *error: object) -> None:
         try:
             self._finish_all_but(0)
+            if self._page:
+                self._page.finish()
         finally:
             if self._workers:
                 self._workers.shutdown(cancel_futures=True)
