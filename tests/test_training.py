@@ -155,6 +155,14 @@ def test_only_the_named_layers_and_the_head_learn(shapes):
     assert not weights_equal(tuned, start, "features.5") and not weights_equal(tuned, start, "head")
 
 
+def test_a_very_short_run_predicts_with_batch_norms_that_suit_its_weights(shapes):
+    options = {"width": 8, "image_size": 16, "batch_size": 48, "epochs": 4, "learning_rate": 0.03, "augment": False}
+    model, sketches = sx.train(shapes, "cnn-small", "m", quiet=True, **options), sx.read_set(shapes)
+    predicted = model.logits(sketches)
+    with_own_statistics = model.network.train()(model.render(sketches))
+    assert (predicted - with_own_statistics).abs().mean() < 0.15 * with_own_statistics.abs().mean()
+
+
 def test_a_state_dict_with_other_classes_starts_a_bagnet(shapes):
     architecture, settings = ARCHITECTURES["bagnet"]
     source = sx.build_model(architecture, list("abcdefg"), settings)

@@ -28,6 +28,8 @@ from sketchexplain.training.splits import Splits
 from sketchexplain.training.step import Stepper
 
 CHECKPOINT_SECONDS = 60
+# Early in a run, a batch norm's running statistics lag far behind the weights, and the model predicts badly with them.
+_STEPS_OF_STALE_NORMS, _REFRESHING_BATCHES = 200, 4
 _log = logging.getLogger("sketchexplain")
 
 
@@ -100,6 +102,8 @@ class _Loop:
 
     def _finish_epoch(self) -> None:
         model, progress = self.model, self.progress
+        if progress.step < _STEPS_OF_STALE_NORMS:
+            self._refresh_batch_norms()
         model.network.eval()
         accuracy, epoch = self._validation_accuracy(), len(progress.history) + 1
         with _uninterrupted():
@@ -111,6 +115,14 @@ class _Loop:
                 model.info.training |= {"best_epoch": epoch, "valid_accuracy": accuracy}
                 save_model(model, self.folder / BEST_SO_FAR, overwrite=True)
             self.save_checkpoint()
+
+    def _refresh_batch_norms(self) -> None:
+        """Every process takes the same batches, so that all validate the same model."""
+        train = self.splits.train
+        shuffled = np.random.default_rng(self.plan.seed).permutation(len(train))
+        batches = np.array_split(shuffled, self.per_epoch * distributed.size())[:_REFRESHING_BATCHES]
+        with _uninterrupted():
+            self.stepper.refresh_batch_norms((train.pool[train.rows[each]], self.labels[each]) for each in batches)
 
     def _validation_accuracy(self) -> float | None:
         """None if there is nothing to validate on. Raises if the last steps have ruined the weights."""

@@ -1,6 +1,7 @@
 """One optimisation step, a pure function of the weights, the data and the step's number."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 import torch
@@ -18,6 +19,7 @@ from sketchexplain.training.optimizers import optimizers_for
 from sketchexplain.training.plan import TrainingPlan
 
 _WARMUP_SHARE = 0.04
+_BATCH_NORMS = nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d
 
 
 def with_defaults(plan: TrainingPlan, model: TrainableModel) -> TrainingPlan:
@@ -62,7 +64,8 @@ class Stepper:
         self.weights = [weight for weight in model.network.parameters() if weight.requires_grad]
         self.optimizers = optimizers_for(model.network, str(plan.optimizer), architecture.weight_decay)
         self.mixed = plan.precision == "auto" and has_fast_bfloat16(model.device)
-        self.objective: nn.Module = _Objective(model.network, loss_of(model, plan, teacher))
+        self.loss = loss_of(model, plan, teacher)
+        self.objective: nn.Module = _Objective(model.network, self.loss)
         if distributed.size() > 1:
             self.objective = nn.parallel.DistributedDataParallel(self.objective, find_unused_parameters=True)
 
@@ -90,6 +93,21 @@ class Stepper:
             optimizer.step()
             optimizer.zero_grad()
         return loss.item()
+
+    def refresh_batch_norms(self, batches: Iterable[tuple[SketchSet, np.ndarray]]) -> None:
+        """Sets the statistics of each batch norm that is in training to its mean over these sketches and labels."""
+        norms = [layer for layer in self.model.network.modules() if isinstance(layer, _BATCH_NORMS) and layer.training]
+        if not norms:
+            return
+        momenta, rng = [norm.momentum for norm in norms], np.random.default_rng(self.plan.seed)
+        for norm in norms:
+            norm.reset_running_stats()
+            norm.momentum = None  # torch then takes the plain mean
+        with seeded(self.plan.seed, self.model.device):
+            for batch, labels in batches:
+                self.loss(self._augmented(batch, rng), self.model.tensor(labels), rng)
+        for norm, momentum in zip(norms, momenta, strict=True):
+            norm.momentum = momentum
 
     def _augmented(self, batch: SketchSet, rng: np.random.Generator) -> SketchSet:
         if self.plan.augment or self.plan.rotations > 1:
