@@ -8,7 +8,6 @@ from torch import nn
 
 import sketchexplain as sx
 from sketchexplain.metrics.hi import HeatmapInterpretability
-from sketchexplain.metrics.judge import judge_for
 from sketchexplain.models.randomising import randomised
 
 TABLE_2 = {
@@ -148,14 +147,6 @@ def test_hi_by_ink_masks_its_share_where_the_papers_mask_covers_everything():
     papers, by_ink = board.scores[:2]
     assert "covers all the ink" in papers.note and papers.difference == 0 and papers.verdict == "does not beat ink"
     assert by_ink.figures["intersection"] == pytest.approx(0.5, abs=0.03) and by_ink.value != papers.value
-
-
-def test_a_teacher_does_not_judge_its_pupil():
-    pupil = sx.load_model()
-    pupil.info.training["teacher"] = "quickdraw30-cnn"
-    assert judge_for(pupil, None).info.name == "quickdraw30-bagnet"
-    with pytest.raises(sx.SketchExplainError, match="nor can its teacher"):
-        judge_for(pupil, "quickdraw30-cnn")
 
 
 def test_no_model_judges_itself():

@@ -94,10 +94,11 @@ def test_what_any_model_has_seen_is_left_out():
     assert board.scores[0].count == 10 and any("too good" in note for note in board.notes())
 
 
-def test_a_model_near_chance_is_called_out():
+def test_a_model_near_chance_is_called_out(caplog):
     model = sx.load_model()
     mislabelled = [replace(sketch, label=label) for sketch in sx.examples() for label in model.classes[:10]]
-    assert any("near chance" in note for note in sx.score(mislabelled, [model], ["ink"], [FirstScore(1)]).notes())
+    sx.score(mislabelled, [model], ["ink"], [FirstScore(1)])
+    assert "near chance" in caplog.text
 
 
 def test_stroke_and_segment_metrics_take_pictures():

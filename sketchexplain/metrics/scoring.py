@@ -1,8 +1,10 @@
 """Scoring models x methods x metrics on the same sketches, beside the controls."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -14,7 +16,7 @@ from sketchexplain.common.labels import class_number
 from sketchexplain.common.stopping import stop_point
 from sketchexplain.explanations.explanation import Explanation
 from sketchexplain.inference.answer_tally import AnswerTally
-from sketchexplain.inference.held_out import held_out
+from sketchexplain.inference.held_out import HeldOut, held_out
 from sketchexplain.methods.controls import Control, installed_controls
 from sketchexplain.methods.explainer import Explainer
 from sketchexplain.methods.findings import explain_batch
@@ -26,12 +28,14 @@ from sketchexplain.metrics.scoreboard import Scoreboard
 from sketchexplain.metrics.tally import Tally, compared_scores
 from sketchexplain.models.acceptance import with_strokes
 from sketchexplain.models.batching import all_logits, model_batches
-from sketchexplain.models.loading import default_model
+from sketchexplain.models.loading import as_model, default_classes, default_model
 from sketchexplain.models.protocols import Classifier
+from sketchexplain.readers.layout.data_layout import data_layout
 from sketchexplain.sketches.sketch import Sketch
 from sketchexplain.sketches.sketchset import SketchSet
 
 Named = TypeVar("Named", Explainer, Metric)
+_FEWEST_BITMAPS_READ = 1000
 
 
 def score(
@@ -76,20 +80,21 @@ def score(
         suitable = [default_model(pictures, explainer, needs) for explainer in asked]
         return list({model.info.name: model for model in suitable}.values())
 
-    held = held_out(data, models, classes=classes, include_seen=include_seen, defaults=defaults, on_bad=on_bad)
-    sketches = _sample(held.sketches, limit, strokes, seed)
+    loaded = [as_model(model) for model in models]
+    read = partial(held_out, data, loaded, classes=classes, include_seen=include_seen, defaults=defaults, on_bad=on_bad)
+    held = _enough_bitmaps(read, limit) if limit and _is_bitmaps(data, loaded) else read()
+    sketches = _sample(held, limit, strokes, seed)
     needs_strokes = any(each.needs_strokes for each in explainers) or any(each.needs_strokes for each in measures)
     sample = _Sample(sketches, with_strokes(sketches) if needs_strokes else sketches, target, seed, on_progress)
 
-    scores, caveats = [], held.notes()
+    scores = []
     for model in held.models:
-        if warning := AnswerTally(model).try_on(sketches).warning():
-            caveats.append(f"Warning: {warning}")
+        AnswerTally(model).try_on(sketches).log_warning()
         for each in _scores_of(model, explainers, measures, sample, judge):
             if each.method in asked_names or each.count or each.failed:
                 scores.append(replace(each, left_out=held.left_out))
     _require_a_result([each for each in scores if each.method in asked_names])
-    return Scoreboard(scores, held.unknown_label_count, held.trained_on, held.left_out, sketches, caveats)
+    return Scoreboard(scores, held.unknown_label_count, held.trained_on, held.left_out, sketches, held.notes())
 
 
 @dataclass(frozen=True)
@@ -113,15 +118,30 @@ def _once_each(items: Iterable[Named], noun: str) -> list[Named]:
     return list(by_name.values())
 
 
-def _sample(sketches: SketchSet, limit: int | None, strokes: tuple[int, int] | None, seed: int) -> SketchSet:
+def _is_bitmaps(data: PathLike | Sequence[Sketch], models: Sequence[Classifier]) -> bool:
+    if not isinstance(data, str | os.PathLike):
+        return False
+    return data_layout(data, models[0].classes if models else default_classes()).is_bitmaps
+
+
+def _enough_bitmaps(read: Callable[..., HeldOut], limit: int) -> HeldOut:
+    """Bitmap files are huge, slow to read and in no order, so their first rows serve, unless a model has seen those."""
+    with suppress(SketchExplainError):
+        first_rows = read(per_class=max(_FEWEST_BITMAPS_READ, 10 * limit))
+        if len(first_rows.rows) >= limit:
+            return first_rows
+    return read()
+
+
+def _sample(held: HeldOut, limit: int | None, strokes: tuple[int, int] | None, seed: int) -> SketchSet:
     """At random, because data sets are sorted by class."""
-    eligible = np.arange(len(sketches))
+    eligible = held.rows
     if strokes:
-        counts = with_strokes(sketches).stroke_counts
+        counts = with_strokes(held.sketches).stroke_counts
         eligible = eligible[(counts >= strokes[0]) & (counts <= strokes[1])]
         if not len(eligible):
             raise SketchExplainError(f"no sketch has {strokes[0]} to {strokes[1]} strokes")
-    return sketches[np.sort(np.random.default_rng(seed).permutation(eligible)[:limit])]
+    return held.data[np.sort(np.random.default_rng(seed).permutation(eligible)[:limit])]
 
 
 def _targets(model: Classifier, sample: _Sample) -> np.ndarray | None:
