@@ -16,12 +16,18 @@ OFFLINE = ["--disable-background-networking", "--disable-component-update", "--d
 
 
 @pytest.fixture(scope="session")
-def browser():
+def browser(tmp_path_factory):
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         if os.environ.get("SKETCHEXPLAIN_TEST_BROWSER") == "firefox":
             program = shutil.which("firefox-esr") or shutil.which("firefox")
-            yield playwright.firefox.launch(executable_path=program, channel="moz-firefox")
+            Visitor.firefox_downloads = tmp_path_factory.mktemp("downloads")
+            yield playwright.firefox.launch(
+                executable_path=program,
+                channel="moz-firefox",
+                firefox_user_prefs={"ui.prefersReducedMotion": 1},
+                downloads_path=Visitor.firefox_downloads,
+            )
         else:
             program = shutil.which("chromium") or pytest.skip("chromium is not on the PATH")
             yield playwright.chromium.launch(executable_path=program, args=[*OFFLINE, "--disable-gpu"])
@@ -29,7 +35,9 @@ def browser():
 
 @pytest.fixture(scope="session")
 def context(browser):
-    return browser.new_context(viewport={"width": 1100, "height": 800}, reduced_motion="reduce")
+    # Without motion, results do not play by themselves. Firefox is told so by a preference.
+    calm = {"reduced_motion": "reduce"} if browser.browser_type.name == "chromium" else {}
+    return browser.new_context(viewport={"width": 1100, "height": 800}, **calm)
 
 
 @pytest.fixture

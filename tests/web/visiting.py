@@ -1,5 +1,6 @@
 """Serving the live page, and using it as a visitor would."""
 
+import shutil
 import socket
 import threading
 from contextlib import contextmanager
@@ -25,6 +26,8 @@ def serving(app):
 
 
 class Visitor:
+    firefox_downloads = None
+
     def __init__(self, page, address):
         self.page = page
         self.strokes, self.cards = page.locator("#pad path"), page.locator(".result")
@@ -65,10 +68,22 @@ class Visitor:
         return self.cards.first
 
     def download(self, button):
+        if self.firefox_downloads:
+            return self._download_in_firefox(button)
         with self.page.expect_download() as download:
             self.press(button)
         download.value.save_as(download.value.suggested_filename)
         return Path(download.value.suggested_filename)
+
+    def _download_in_firefox(self, button):
+        """Playwright hears nothing of this download, so we watch the folder."""
+        self.press(button)
+        for _ in range(300):
+            self.page.wait_for_timeout(100)
+            files = list(self.firefox_downloads.iterdir())
+            if len(files) == 1 and files[0].suffix != ".part" and files[0].stat().st_size:
+                return Path(shutil.move(files[0], files[0].name))
+        pytest.fail(f"{button} saved nothing")
 
     def result(self):
         return sx.load_explanation(self.download("Download result"))

@@ -3,11 +3,13 @@
 // Each explanation has a small row, for counting and filtering, and then its whole entry.
 // An entry is parsed only when it is shown, so a large run opens quickly.
 
+const results = document.getElementById("results").content;
+
 const parse = (script) => JSON.parse(script.textContent);
 
 // A run that was stopped may end in the middle of an entry.
 function parseAll(kind) {
-  return [...document.querySelectorAll(`script[data-kind=${kind}]`)].flatMap((script) => {
+  return [...results.querySelectorAll(`script[data-kind=${kind}]`)].flatMap((script) => {
     try {
       return [{ script, data: parse(script) }];
     } catch {
