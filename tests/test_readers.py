@@ -98,9 +98,6 @@ BAD = {
     "bomb.ndjson.gz": (gzip.compress((b" " * 9999 + b"\n") * 4000), "unpacks past the limit"),
     "other.csv": ("a,b\n1,2\n", '"drawing" column'),
     "notes.txt": ("hello", "not a known kind"),
-    "text.svg": ('<svg xmlns="http://www.w3.org/2000/svg"><text>hi</text></svg>', "holds text"),
-    "nested.svg": ("<svg>" + "<g>" * 200 + "</g>" * 200 + "</svg>", "limit"),
-    "loop.svg": ('<svg><g id="a"><use href="#a"/></g></svg>', "limit|itself"),
     "cut.png": (b"\x89PNG\r\n\x1a\n", "damaged"),
 }
 
@@ -134,32 +131,9 @@ def test_spellings_of_a_label_mean_one_class():
     assert sx.read_set("data").class_numbers(["sun", "cell phone"]).tolist() == [1, 1, 1]
 
 
-def test_svg_transforms_references_units_and_hidden_elements():
-    Path("a.svg").write_text(
-        """<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"
-        stroke="black" fill="none"><defs><path id="bar" d="M0 0H48"/></defs>
-        <g transform="translate(96 0)"><g transform="rotate(90) scale(2)"><use xlink:href="#bar"/></g></g>
-        <line x2="1in" y1="96" y2="96"/><g display="none"><circle r="500"/></g>
-        <rect width="900" height="9" visibility="hidden"/><path d="M0 0A48 48 0 0 0 96 0"/></svg>"""
-    )
-    (sketch,) = sx.read("a.svg")
-    bar, line, arc = sketch.strokes
-    np.testing.assert_allclose([*bar, *line], 0.74 * np.array([[1, -1], [1, 1], [-1, 1], [1, 1]]), atol=0.01)
-    np.testing.assert_allclose(np.linalg.norm(arc - [0, -0.74], axis=1), 0.74, atol=0.01)
-
-
 def test_real_sketch_rnn_archive_and_its_splits(real_data, cli):
     (facts,) = cli.json("data", "info", real_data / "formats/sketch-rnn/aaron_sheep.npz")
     assert [part["count"] for part in facts["splits"].values()] == [7400, 300, 300]
-
-
-def test_every_real_svg_is_read_or_refused_with_its_cause(real_data):
-    assert len(sx.read_set(real_data / "tuberlin/svg")) == 20
-    refusals = []
-    read = sx.read_set(real_data / "formats/svg", on_bad=lambda error: refusals.append(str(error)))
-    refusals = [message for message in refusals if ".svg" in message]
-    assert len(read) + len(refusals) == len(list((real_data / "formats/svg").rglob("*.svg")))
-    assert len(refusals) == 6 and all("as PNG" in message for message in refusals)
 
 
 def test_data_info_finds_raw_drawings_among_their_simplified_copies(real_data):

@@ -16,7 +16,7 @@ from sketchexplain.sketches.sketch import MAX_STROKES, Sketch
 _SIZE = 256
 _LONGEST_SPUR = 5  # thinning leaves stubs at the corners and ends of thick lines
 _JUNCTION_WIDTH = 6
-_LONGEST_OVERLAP = 24  # lines that cross or turn at a sharp angle share a stretch
+_LONGEST_OVERLAP = 36  # lines that cross or turn at a sharp angle share a stretch
 _SIGHT = 16  # how much of a branch gives its direction
 _SHARPEST_TURN = np.radians(75)
 

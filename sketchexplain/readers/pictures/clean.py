@@ -65,27 +65,28 @@ def _is_even(contrast: np.ndarray) -> bool:
 
     step = -(-max(contrast.shape) // _GLANCE_SIDE)
     glance = contrast[::step, ::step]
-    if max(contrast.shape) < _SMALLEST_PHOTO:
+    if min(contrast.shape) < _SMALLEST_PHOTO:
         return True
     if np.mean(glance == 0) < max(0.3, 0.7 * np.mean(glance <= _FLAT)):
         return False
-    window = max(5, max(glance.shape) // 12)
-    wide = ndimage.grey_opening(glance, window)
-    if wide.max() <= _FLAT:
-        return True
+    wide = ndimage.grey_opening(glance, max(5, max(glance.shape) // 12))
     wide[glance - wide > 2 * _FLAT] = 0  # close hatching is wide too, but not smooth
-    shaded = (wide > _FLAT) & (wide < _FAINT)
+    is_shaded = np.mean((wide > _FLAT) & (wide < _FAINT)) >= 0.02
     reaches_the_edge = rim_of(wide > _FLAT).mean() > 0.1 or wide[[0, 0, -1, -1], [0, -1, 0, -1]].max() > _FLAT
-    return shaded.mean() < 0.02 and not reaches_the_edge and not _is_sheet(wide > _FLAT, glance)
+    return not (is_shaded or reaches_the_edge or _is_sheet(glance))
 
 
-def _is_sheet(wide: np.ndarray, contrast: np.ndarray) -> bool:
-    """Whether the wide area has four corners and marks of its own, with no lines around it."""
+def _is_sheet(contrast: np.ndarray) -> bool:
+    """Whether what differs from the surround is one area of a flat colour, with four corners and marks of its own."""
     from scipy import ndimage
 
-    sheet = ndimage.binary_fill_holes(ndimage.binary_closing(contrast > _FLAT) | wide)
+    differs = contrast > _FLAT
+    flat_area = np.bincount(contrast[differs], minlength=1).max()
+    if flat_area < 0.02 * contrast.size:
+        return False
+    sheet = ndimage.binary_fill_holes(differs)
     inside = contrast[ndimage.binary_erosion(sheet, iterations=3)]
-    if not len(inside) or np.ptp(inside) < _LEAST_CONTRAST or wide.sum() < 0.5 * sheet.sum():
+    if flat_area < 0.6 * sheet.sum() or not len(inside) or np.ptp(inside) < _LEAST_CONTRAST:
         return False
     y, x = np.nonzero(sheet)
     points = x + 1j * y

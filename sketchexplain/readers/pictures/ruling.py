@@ -34,6 +34,10 @@ class _Rule:
         return self.path[(self.inked.start + self.inked.stop) // 2]
 
     @property
+    def ends(self) -> np.ndarray:
+        return self.path[self.inked][[0, -1]]
+
+    @property
     def length(self) -> int:
         return self.inked.stop - self.inked.start
 
@@ -49,7 +53,8 @@ def without_ruling(contrast: np.ndarray, faintest: float) -> np.ndarray:
     normal = family[len(family) // 2].normal
     across = [rule for rule in lines if _angle_between(rule.normal, 1j * normal) < 1.5 * _WIDEST_FAN]
     breadth = np.ptp([(rule.middle / normal).real for rule in family])
-    margins = [rule for rule in across if rule.length > 0.85 * min(breadth, len(rule.path))]
+    # Rules run on through a margin, while a ladder's rungs end at its rails.
+    margins = [rule for rule in across if rule.length > 0.85 * min(breadth, len(rule.path)) and _crosses(rule, family)]
     rest = _erased(contrast, family, _largest_family(across) + margins, faintest)
     if not _is_printed(family, rest, faintest):
         return contrast
@@ -58,11 +63,18 @@ def without_ruling(contrast: np.ndarray, faintest: float) -> np.ndarray:
     return rest * (rest > darkest_print) if pen_strength(rest) > 2.2 * darkest_print else rest
 
 
+def _crosses(line: _Rule, family: list[_Rule]) -> bool:
+    """Whether the family's rules reach well beyond a line on both of its sides."""
+    sides = np.sort([((rule.ends - line.middle) / line.normal).real for rule in family])
+    before, after = np.median(sides, axis=0)
+    return bool(min(-before, after) > 0.02 * (after - before))
+
+
 def _without_margin(contrast: np.ndarray, lines: list[_Rule], faintest: float) -> np.ndarray:
     """Less an upright line that runs from the top of the sheet to its bottom, beside a drawing that does not."""
-    margins = [
-        rule for rule in lines if _angle_between(rule.normal, 1) < _WIDEST_FAN and rule.length > 0.88 * len(contrast)
-    ]
+    height, width = contrast.shape
+    upright = [rule for rule in lines if _angle_between(rule.normal, 1) < _WIDEST_FAN and rule.length > 0.88 * height]
+    margins = [rule for rule in upright if 0.03 < min(rule.middle.real, width - rule.middle.real) / width < 0.28]
     if not margins:
         return contrast
     rest = _erased(contrast, [], margins, faintest)
@@ -222,7 +234,8 @@ def _across(half_width: float) -> np.ndarray:
 def _is_printed(family: list[_Rule], rest: np.ndarray, faintest: float) -> bool:
     """Whether a family is the paper's, and not the rungs of a ladder or the rails of a fence."""
     strength, pen = np.median([rule.strength for rule in family]), pen_strength(rest)
-    return strength < 0.7 * pen or pen <= faintest or _runs_past(family, rest)
+    fills_the_page = np.median([rule.length / len(rule.path) for rule in family]) > 0.85
+    return bool(strength < 0.7 * pen or (fills_the_page and (pen <= faintest or _runs_past(family, rest))))
 
 
 def _runs_past(rules: list[_Rule], rest: np.ndarray) -> bool:
@@ -230,6 +243,6 @@ def _runs_past(rules: list[_Rule], rest: np.ndarray) -> bool:
     rows, columns = np.nonzero(rest >= max(1, 0.7 * pen_strength(rest)))
     # Quantiles, because what is left of the rules' own ends is no part of the drawing.
     (top, left), (bottom, right) = np.quantile(np.column_stack([rows, columns]), [0.02, 0.98], axis=0)
-    ends = np.concatenate([rule.path[rule.inked][[0, -1]] for rule in rules])
+    ends = np.concatenate([rule.ends for rule in rules])
     beyond = np.max([top - ends.imag, ends.imag - bottom, left - ends.real, ends.real - right], axis=0)
     return bool(np.mean(beyond > 0.06 * max(rest.shape)) > 0.5)

@@ -5,7 +5,8 @@ import numpy as np
 from sketchexplain.readers.pictures.ink import Ink, NoDrawing, central_pen_strength, inner_part, line_width
 from sketchexplain.readers.pictures.marks import Marks
 
-_MOST_MARKS = 1500
+_MOST_MARKS = 400
+_FEWEST_PRINTED_DOTS = 60
 # Sizes and gaps, as shares of the drawing's size.
 _LARGEST_SPECK, _LARGEST_BLOT = 0.05, 0.12
 _WIDEST_GAP_WHEN_CLEAN, _WIDEST_GAP_IN_PHOTOS = 0.22, 0.1
@@ -26,10 +27,11 @@ def without_strays(ink: Ink, sheet: np.ndarray | None = None, edges: np.ndarray 
         gap = _WIDEST_GAP_IN_PHOTOS
     if not possible.any():
         raise NoDrawing("there are no lines on the paper; it is blank, or not a line drawing")
-    if possible.sum() > _MOST_MARKS:
-        raise NoDrawing(f"it has over {_MOST_MARKS:,} separate marks; it is not a line drawing")
     sure = possible & ~doubtful & ~weak
     body = _body(marks, sure if sure.any() else possible, line_width(ink.mask))
+    possible &= ~_is_printed_dot(marks, possible & ~body, body, ink.contrast)
+    if possible.sum() > _MOST_MARKS and (possible & ~weak).sum() > _MOST_MARKS / 2:
+        raise NoDrawing(f"it has over {_MOST_MARKS:,} separate marks, as print has; it is not a line drawing")
     kept = marks.near(body, possible & ~weak, gap * marks.size_of(body))
     kept |= possible & marks.within(kept)
     if kept.all():
@@ -48,6 +50,15 @@ def _body(marks: Marks, candidates: np.ndarray, pen_width: float) -> np.ndarray:
         return candidates  # a drawing made of dots
     largest_stray = marks.size_of(lines) * np.where(solid, _LARGEST_BLOT, _LARGEST_SPECK)
     return lines | (candidates & (extents > np.maximum(largest_stray, 4 * pen_width)))
+
+
+def _is_printed_dot(marks: Marks, specks: np.ndarray, body: np.ndarray, contrast: np.ndarray) -> np.ndarray:
+    """Which specks belong to dotted or dirty paper: there are many, all alike, on every side of the drawing."""
+    outside = specks & ~marks.within(body)
+    if outside.sum() < _FEWEST_PRINTED_DOTS or (marks.within(outside) & body).sum() < body.sum():
+        return np.zeros_like(specks)
+    peaks = marks.peak(contrast)
+    return specks & (peaks < 1.3 * np.median(peaks[outside])) & (marks.areas < 2.5 * np.median(marks.areas[outside]))
 
 
 def _is_frame(marks: Marks, mask: np.ndarray) -> np.ndarray:
@@ -84,7 +95,7 @@ def _sorted_out(marks: Marks, ink: Ink, sheet: np.ndarray, edges: np.ndarray) ->
     is_edge = (marks.mean(rim) > 0.5) | (long & (on_edges > 0.5))
     is_fold = faint & (at_rim | (long & level_or_upright))
     outer = ~marks.peak(_inner_mask(sheet.shape))
-    is_scrap = (extents < 0.1 * side) & (faint | (on_edges > 0.6) | (level_or_upright & (peaks < 0.8 * pen)))
+    is_scrap = (extents < 0.1 * side) & (faint | (on_edges > 0.35) | (level_or_upright & (peaks < 0.8 * pen)))
     weak = is_scrap | (level_or_upright & (faint | (outer & long)))
     return ~(is_grain | is_edge | is_fold), at_rim | outer, weak
 

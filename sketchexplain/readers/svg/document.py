@@ -37,8 +37,8 @@ def svg_sketch(data: bytes, name: str) -> Sketch:
     lines = paint.without_colouring(lines, paper)
     if any(line.is_fill for line in lines) and (sketch := _traced_from_fills(document, scene, paper, lines)):
         return sketch
-    lines = as_drawn(lines)
-    if visibility.may_be_hidden(scene, lines):
+    needs_rendering, lines = visibility.may_be_hidden(scene, lines), as_drawn(lines)
+    if needs_rendering:
         check_size(len(lines), 0, name)
         lines = visibility.shown_in(rendered(document, scene, points_of(lines), paper, side=400), lines)
     if not lines:

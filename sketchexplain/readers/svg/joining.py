@@ -6,7 +6,7 @@ lines that follow each other in it, so each decision looks at the whole file.
 
 import math
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -24,7 +24,9 @@ def as_drawn(lines: list[Line]) -> list[Line]:
     lines, sketchy = _undoubled(lines, size)
     pairs = list(pairwise(lines))
     touching = np.array([_gap(*pair) <= _TOUCHING * size for pair in pairs], bool)
-    in_pieces = touching.sum() >= max(_FEWEST_JOINTS, 0.4 * len(pairs))
+    # Where the width changes from piece to piece, a pen's pressure was recorded, and fewer joints are proof enough.
+    width_changes = sum(one.pen_width != other.pen_width for one, other in compress(pairs, touching))
+    in_pieces = touching.sum() + width_changes >= max(_FEWEST_JOINTS, 0.4 * len(pairs))
     joins = touching if in_pieces else _smooth_runs(pairs, touching)
     # A sketchy style draws each side of one shape by itself, and misses the corners a little.
     for place, (one, other) in enumerate(pairs):

@@ -8,7 +8,8 @@ from sketchexplain.readers.svg.lines import Line, size_of, total_length
 from sketchexplain.readers.svg.scene import Scene, Shape
 from sketchexplain.readers.svg.styles import Rgba
 
-_LEAST_CONTRAST = 0.06
+_LEAST_CONTRAST = 0.03
+_PALEST_PEN = 0.15  # of the strongest pen's contrast; paler lines are a whiteboard's grid, or the page's frame
 _LEAST_CONTRAST_OF_LARGE_FILLS = 0.6  # a paler area is shading
 _LARGEST_DOT = 0.12  # of the drawing's size
 _MOST_SAMPLES = 100_000
@@ -23,8 +24,10 @@ def paper_and_ink(scene: Scene) -> tuple[np.ndarray, list[Line]]:
             paper = _over(scene.shapes[number].fill, paper)
         lines = [line for n, shape in enumerate(scene.shapes) for line in _ink(shape, n, paper, n in backdrops)]
         if lines:
-            break
-    return paper, lines
+            contrasts = {colour: np.abs(colour - paper).max() for colour in {line.colour for line in lines}}
+            palest = _PALEST_PEN * max(contrasts.values())
+            return paper, [line for line in lines if contrasts[line.colour] > palest]
+    return paper, []
 
 
 def is_pen_outline(line: Line) -> bool:

@@ -29,11 +29,11 @@ def on_page(lines: list[Line], page: tuple[float, float] | None) -> list[Line]:
 
 def may_be_hidden(scene: Scene, lines: list[Line]) -> bool:
     """Whether a clip, a mask, or any paint but a line's own could hide some of it. If not, nothing need be rendered."""
-    inked = {line.shape for line in lines}
-    return any(
-        shape.is_cut or (number > lines[0].shape and (number not in inked or shape.fill))
-        for number, shape in enumerate(scene.shapes)
-    )
+    # Where all the ink has one colour, a dot or a wheel in that colour hides nothing.
+    is_one_colour = len({line.colour for line in lines}) == 1
+    harmless = {line.shape for line in lines if (is_one_colour if line.is_fill else not scene.shapes[line.shape].fill)}
+    later = range(lines[0].shape + 1, len(scene.shapes))
+    return any(shape.is_cut for shape in scene.shapes) or not harmless.issuperset(later)
 
 
 def shown_in(view: View, lines: list[Line]) -> list[Line]:
