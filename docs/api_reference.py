@@ -33,7 +33,10 @@ def public_names():
         for statement in ast.parse((PACKAGE / "__init__.pyi").read_text("utf-8")).body
         for alias in statement.names
     }
-    return names | {name: "testing" for name in _definitions("testing") if name.startswith("check_")}
+    for statement in ast.parse((PACKAGE / "testing/__init__.py").read_text("utf-8")).body:
+        if isinstance(statement, ast.ImportFrom):
+            names |= {alias.name: statement.module.partition(".")[2] for alias in statement.names}
+    return names
 
 
 def docstring_of(name, module):

@@ -3,7 +3,7 @@ import os
 from pathlib import Path
 
 # Two workers share the machine, so each takes one core. Nothing may reach a model hub.
-os.environ |= {"OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"}
+os.environ |= {"OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1", "MPLBACKEND": "agg"}
 
 import pytest
 from click.testing import CliRunner

@@ -1,6 +1,7 @@
 """Sketches, files and models for the tests."""
 
 import json
+import re
 import struct
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,10 @@ import sketchexplain as sx
 ROOT = Path(__file__).parent.parent
 CLASSES = ["ring", "sun", "zigzag"]
 HOUSE = [[[0, 0, 100, 100, 0], [50, 130, 130, 50, 50]], [[0, 50, 100], [50, 0, 50]], [[40, 40, 60], [130, 95, 95]]]
+
+
+def python_blocks(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
 def random_sketch(rng, strokes, longest=12):
