@@ -1,4 +1,4 @@
-"""Each feature through the Python API, the command line and the page's server, on small and large inputs."""
+"""Each feature through the Python API and the command line, on small and large inputs."""
 
 import os
 import sys
@@ -8,16 +8,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from fastapi.testclient import TestClient
 from measuring import COMMAND, duration, print_table, process_cost, seconds
 
 import sketchexplain as sx
-from sketchexplain.explanations.parts.part import sketch_view
-from sketchexplain.methods.explaining import default_model_for
 from sketchexplain.registry import installed
-from sketchexplain_cli.web.app import create_app
 
-MANY = 2000
+MANY = 300
 CONTROLS = ("random", "ink")
 
 
@@ -30,7 +26,7 @@ def methods(sketches, classes):
     def rows():
         for method in installed().all("explainers"):
             if method.name not in CONTROLS:
-                model = default_model_for(method())
+                model = sx.default_model(method=method())
                 run = partial(sx.explain, method=method, model=model)
                 (result,) = run(sketches[0])
                 times = [duration(seconds(partial(run, scribble(strokes)))) for strokes in (2, 150)]
@@ -54,20 +50,6 @@ def checkpoint(sketches, folder):
 
     print(f"\nLoading the checkpoint takes {duration(seconds(partial(sx.load_model, folder), 3))}.")
     print_table(("On a checkpoint in the authors' format", "2 strokes", "150 strokes", "each of 10"), rows())
-
-
-def page(sketches, classes):
-    client = TestClient(create_app(), base_url="http://localhost")
-
-    def ask(path, some, **more):
-        def post(sketch):
-            client.post(path, json=sketch_view(sketch) | more).raise_for_status()
-
-        return duration(np.median([seconds(partial(post, sketch)) for sketch in some]))
-
-    inputs = {"median of 20 real sketches": sketches[:20], "150 strokes": [scribble(150)]}
-    rows = ((name, ask("/api/predict", s), ask("/api/explain", s, method="sli")) for name, s in inputs.items())
-    print_table(("Request to the server", "prediction", "SLI"), rows)
 
 
 def commands(data):

@@ -17,7 +17,6 @@ ON_SKETCHES = {
     "papers": against_plain.papers,
     "cams": against_plain.cams,
     "methods": features.methods,
-    "page": features.page,
 }
 TABLES = [*ON_SKETCHES, "checkpoint", "commands"]
 

@@ -82,7 +82,6 @@ from .methods.explainer import Batch as Batch
 from .methods.explainer import Explainer as Explainer
 from .methods.explainer import FirstLook as FirstLook
 from .methods.explainer import best_other_class as best_other_class
-from .methods.explaining import default_model_for as default_model_for
 from .methods.explaining import explain as explain
 from .methods.explaining import explain_each as explain_each
 from .methods.explaining import explain_together as explain_together

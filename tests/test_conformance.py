@@ -1,15 +1,18 @@
 """One table: every method on every kind of model."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from helpers import CLASSES, MODELS, plain_cnn, small_model
+from helpers import ARCHITECTURES, CLASSES, HOUSE, MODELS, binary_record, plain_cnn, small_model
 
 import sketchexplain as sx
+from sketchexplain import testing
 from sketchexplain.registry import installed
 from sketchexplain.testing import check_explainer
+from sketchexplain.testing.rules import practice_sketches
 
 METHODS = [method.name for method in installed().all("explainers")]
 CAMS = ["grad-cam", "grad-cam++", "xgrad-cam", "ablation-cam", "eigengrad-cam", "layer-cam"]
@@ -103,3 +106,76 @@ class DependsOnItsBatch(sx.Explainer):
 def test_the_checks_catch_a_faulty_method(method, rule):
     with pytest.raises(AssertionError, match=rule):
         check_explainer(method, sx.wrap_raster(plain_cnn(), CLASSES, 32))
+
+
+@pytest.mark.parametrize("name", installed().entries("metrics"))
+def test_a_built_in_metric_conforms(name):
+    if name == "readability":
+        testing.check_metric(name, sx.find_explainer("sli", QUICK["sli"]))
+    else:
+        testing.check_metric(name, "grad-cam", small_model("cnn"))
+
+
+@pytest.mark.parametrize(("name", "options"), [("order", {}), ("transfer-map", {"steps": 1, "per_class": 1})])
+def test_a_built_in_analysis_conforms(name, options):
+    testing.check_analysis(name, classes=["sun", "car"], **options)
+
+
+@pytest.mark.parametrize("name", installed().entries("audit_checks"))
+def test_a_built_in_audit_check_conforms(name):
+    testing.check_audit_check(name, ["quickdraw30-cnn", "quickdraw30"], practice_sketches(3))
+
+
+@pytest.mark.parametrize("name", ["small", "cnn", "bagnet"])
+def test_a_built_in_architecture_conforms(name):
+    architecture, settings = ARCHITECTURES[name]
+    testing.check_architecture(architecture, **settings)
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "content"),
+    [
+        ("quickdraw-binary", "a.bin", binary_record(HOUSE) + binary_record(HOUSE[:2])),
+        ("ndjson", "a.ndjson", f'{{"drawing": {HOUSE}}}\n{{"drawing": {HOUSE[:2]}}}'.encode()),
+        ("json", "a.json", str([HOUSE, HOUSE[:2]]).encode()),
+        ("csv", "a.csv", f'drawing,word\n"{HOUSE}",house\n"{HOUSE[:2]}",hut'.encode()),
+        (
+            "svg",
+            "a.svg",
+            b'<svg xmlns="http://www.w3.org/2000/svg"><path d="M9 9H90V90" stroke="red" fill="none"/></svg>',
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_built_in_reader_conforms(name, file, content):
+    Path(file).write_bytes(content)
+    testing.check_reader(name, file)
+
+
+def test_the_authors_checkpoint_format_conforms(real_data):
+    (name,) = installed().entries("checkpoint_formats")
+    testing.check_checkpoint_format(name, real_data / "sketchxai-format/checkpoint")
+
+
+@dataclass(frozen=True)
+class CountsItsBatch(sx.Metric):
+    name = summary = "counts-its-batch"
+    higher_is_better = True
+
+    def terms(self, trial):
+        return {"value": np.full(len(trial.sketches), len(trial.sketches))}
+
+
+@dataclass(frozen=True)
+class Unseeded(sx.Analysis):
+    name = summary = "unseeded"
+
+    def run(self, job):
+        return sx.AnalysisResult([{"value": np.random.default_rng().random()}])
+
+
+def test_the_checks_catch_a_faulty_metric_and_a_faulty_analysis():
+    with pytest.raises(AssertionError, match="must not depend on the other sketches"):
+        testing.check_metric(CountsItsBatch, "ink")
+    with pytest.raises(AssertionError, match="a seed must give one result"):
+        testing.check_analysis(Unseeded)

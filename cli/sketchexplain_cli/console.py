@@ -103,10 +103,3 @@ class BadRecords:
             self.tell_count()
         if self.count:
             sys.exit(1)
-
-
-def tell_data_caveats(unknown_label_count: int, trained_on: Sequence[str]) -> None:
-    if unknown_label_count:
-        tell(f"{unknown_label_count:,} sketches were left out, being of classes that a model does not know.")
-    for model in trained_on:
-        tell(f"Warning: {model} was trained on sketches in this data, so its figures are too good.")

@@ -10,16 +10,13 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from PIL import Image, ImageDraw
 
-from sketchexplain.drawing.colours import (  # noqa: F401
+from sketchexplain.drawing.colours import (
     FRAME,
     INK,
     MUTED,
     PAPER,
-    STROKE_COLOURS,
     Colour,
-    signed_colours,
     stroke_colour,
-    unit_scaled,
 )
 from sketchexplain.drawing.lettering import wrapped, write
 from sketchexplain.sketches.canvas import departures

@@ -17,7 +17,7 @@ from sketchexplain.explanations.parts.part import Part
 from sketchexplain.registry import installed
 from sketchexplain.sketches.sketch import Sketch
 
-# Version 2 added fields only. Each has a default that is right for a file of version 1.
+# Version 2 only added fields, so a file of version 1 opens with their defaults.
 FORMAT_VERSION = 2
 
 

@@ -8,17 +8,14 @@ from sketchexplain.common.files import PathLike
 from sketchexplain.common.options import Option
 from sketchexplain.explanations.explanation import Explanation
 from sketchexplain.methods.explainer import Explainer
-from sketchexplain.methods.findings import explain_batch  # noqa: F401
 from sketchexplain.methods.job import Job, OnFailure
 from sketchexplain.methods.question import Question
 from sketchexplain.methods.selection import Outcome, select_sketches
-from sketchexplain.methods.suitability import (  # noqa: F401
+from sketchexplain.methods.suitability import (
     Method,
     check_support,
     find_explainer,
-    unsupported,
 )
-from sketchexplain.models.acceptance import acceptable
 from sketchexplain.models.batching import chunked
 from sketchexplain.models.loading import as_model, default_classes, default_model
 from sketchexplain.models.protocols import Classifier, PixelModel
@@ -122,11 +119,3 @@ def _window_size(model: Classifier) -> int:
     if isinstance(model, PixelModel):
         return max(1, min(_WINDOW_SKETCHES, _WINDOW_PIXELS // model.image_size**2))
     return _WINDOW_SKETCHES
-
-
-def explainable(sketches: SketchSet, explainer: Explainer, model: Classifier, on_bad: OnBad) -> Any:
-    return acceptable(model, sketches, on_bad)
-
-
-def default_model_for(explainer: Explainer, pixels: bool = False) -> Classifier:
-    return default_model(pixels, explainer)

@@ -8,7 +8,8 @@ from PIL import Image, ImageDraw
 
 from sketchexplain.drawing.colours import FRAME, INK, MUTED, PAPER, signed_colours, stroke_colour
 from sketchexplain.drawing.encoding import Picture
-from sketchexplain.drawing.panels import Panel, sheet, write
+from sketchexplain.drawing.lettering import write
+from sketchexplain.drawing.panels import Panel, sheet
 from sketchexplain.explanations.parts.part import Part, PartContext, rounded, thousandths
 from sketchexplain.sketches.sketch import Sketch
 
