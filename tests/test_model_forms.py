@@ -1,4 +1,4 @@
-"""One table: every offered method, with its defaults, on every form of model."""
+"""One table: every offered method on every form of model."""
 
 import numpy as np
 import pytest
@@ -10,6 +10,8 @@ import sketchexplain as sx
 
 CAMS = {"grad-cam", "grad-cam++", "xgrad-cam", "ablation-cam", "eigengrad-cam", "layer-cam"}
 WITHOUT_MODULES = {"scripted", "traced", "exported", "exported for one batch", "squeezed"}
+# On the other forms the two searches stop early: their steps are all alike, and cost more than all the other methods.
+SEARCHED_IN_FULL = {"modules", "scripted", "own renderer", "packed", "ONNX"}
 SKETCHES = [sx.Sketch.from_drawing(HOUSE), sx.examples()[0], sx.Sketch.from_drawing([[[3], [4]]])]
 
 
@@ -22,13 +24,14 @@ def expected_methods(form):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_every_offered_method_runs_with_its_defaults(form):
+def test_every_offered_method_runs(form):
     model = wrapped(form)
     offered = sx.methods_for(model)
     assert isinstance(model, sx.LayoutModel) == (form not in BLACK_BOXES)
     assert expected_methods(form) <= set(offered)
     for method in offered:
-        (result,) = sx.explain(sx.Sketch.from_drawing(HOUSE[:2]), method, model)
+        options = {"steps": 2} if method in ("sli", "counterfactual") and form not in SEARCHED_IN_FULL else {}
+        (result,) = sx.explain(sx.Sketch.from_drawing(HOUSE[:2]), method, model, **options)
         assert result.parts, method
 
 

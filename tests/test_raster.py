@@ -4,7 +4,6 @@ import pytorch_grad_cam as reference
 import timm
 import torch
 from helpers import CLASSES, random_sketches, small_model
-from PIL import Image
 from plain import patch_by_patch
 from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 from scipy.ndimage import distance_transform_edt
@@ -91,47 +90,43 @@ def test_cam_equals_the_grad_cam_package(method):
     assert agreeing == len(results)
 
 
-def picture_of(sketch, size=300, width=4):
-    return Image.fromarray(np.uint8(255 - 255 * sx.render([sketch], size, width)[0, 0].numpy()))
+def heat_of(method, model, **question):
+    return sx.explain(sx.examples()[3], method, model, **question)[0].part(sx.Heatmap).values
 
 
-def transparent(image, colour):
-    layer = Image.new("RGBA", image.size, colour)
-    layer.putalpha(image.point(lambda value: 255 - value))
-    return layer
+@pytest.mark.parametrize("method", REFERENCES)
+def test_a_map_against_a_class_is_that_of_a_head_that_subtracts_the_class(method):
+    model = sx.load_model("quickdraw30-cnn", "cpu")
+    plain, against = heat_of(method, model, target="car"), heat_of(method, model, target="car", against="bed")
+    model.network.head.weight[model.classes.index("car")] -= model.network.head.weight[model.classes.index("bed")]
+    np.testing.assert_allclose(against, heat_of(method, model, target="car"), atol=1e-3)
+    assert np.abs(against - plain).max() > 0.02
 
 
-def off_centre(image):
-    page = Image.new("L", (900, 400), 255)
-    page.paste(image, (550, 60))
-    return page
+@pytest.mark.parametrize("name", ["cnn", "bagnet"])
+def test_a_patch_heatmap_against_a_class_is_the_difference_of_the_two(name):
+    sun, ring = (heat_of("patch-heatmap", small_model(name), target=each, patch=17) for each in ("sun", "ring"))
+    against = heat_of("patch-heatmap", small_model(name), target="sun", against="ring", patch=17)
+    np.testing.assert_allclose(against, sun - ring, atol=1e-5)
 
 
-SAVED_AS = {
-    "grey.png": lambda image: image,
-    "photo.jpg": lambda image: image.point(lambda value: 40 + value * 0.7).convert("RGB"),
-    "dark.png": lambda image: image.point(lambda value: 255 - value),
-    "clear-black.png": lambda image: transparent(image, "black"),
-    "clear-white.png": lambda image: transparent(image, "white"),
-    "red.png": lambda image: Image.merge("RGB", [Image.new("L", image.size, 255), image, image]),
-    "wide.png": off_centre,
-    "huge.png": lambda image: image.resize((2400, 2400)),
-    "sixteen-bit.png": lambda image: Image.fromarray(np.asarray(image).astype(np.uint16) * 257),
-}
+def test_attention_says_that_it_has_no_target():
+    (result,) = sx.explain(sx.examples()[0], "attention", small_model("vit"), target="sun")
+    assert not result.has_target and any("has no target" in note for note in result.notes)
 
 
-@pytest.mark.parametrize("name", SAVED_AS)
-def test_an_image_is_read_alike_however_it_was_saved(name):
-    sketch = sx.examples()[1]
-    SAVED_AS[name](picture_of(sketch)).save(name)
-    (result,) = sx.predict(name)
-    drawn, read = sx.render([sketch, result.sketch], 64, 1.5).flatten(1)
-    assert result.prediction == "bicycle" and np.corrcoef(drawn, read)[0, 1] > 0.9
+def test_a_timm_network_with_two_heads_starts_from_imagenet(shapes, monkeypatch):
+    create, sources = timm.create_model, []
 
+    def small_and_offline(name, pretrained=False, **arguments):
+        network = create(name, depth=1, **arguments)
+        if pretrained:
+            sources.append(network)
+        return network
 
-def test_images_are_refused_where_strokes_are_needed(cli):
-    picture_of(sx.examples()[0]).save("sun.png")
-    Image.new("L", (50, 50), 255).save("blank.png")
-    assert "sun.png: an image has pixels only" in cli.error("explain", "sun.png", "--method", "sli")
-    assert "sun.png: an image has pixels only" in cli.error("predict", "sun.png", "--model", "quickdraw30")
-    assert "blank.png" in cli.error("predict", "blank.png")
+    monkeypatch.setattr(timm, "create_model", small_and_offline)
+    options = {"image_size": 32, "max_steps": 1, "learning_rate": 1e-7, "quiet": True}
+    model = sx.train(shapes, "timm:deit_tiny_distilled_patch16_224", "mine", pretrained=True, **options)
+    assert model.heads() == ["head", "head_dist"] and len(model.network.head_dist.weight) == len(CLASSES)
+    torch.testing.assert_close(model.network.dist_token, sources[0].dist_token, atol=1e-4, rtol=0)
+    assert sx.explain(sx.examples()[0], "attention", model)[0].part(sx.Heatmap).values.shape == (32, 32)

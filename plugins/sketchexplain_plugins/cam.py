@@ -22,6 +22,15 @@ _ABLATED_VALUES_PER_PASS = 2_000_000
 
 
 @dataclass(frozen=True)
+class _Pass:
+    """One pass through the model: `logits` are differentiable in `maps`, a copy of the layer's."""
+
+    features: sx.FeatureMaps
+    maps: Tensor
+    logits: Tensor
+
+
+@dataclass(frozen=True)
 class Cam(sx.Explainer):
     """The steps that all variants share."""
 
@@ -34,17 +43,21 @@ class Cam(sx.Explainer):
         """Terms whose sum over channels is the map. All three are [sketches, channels, rows, columns]."""
         raise NotImplementedError
 
-    def terms(self, features: sx.FeatureMaps, batch: sx.Batch[sx.CamModel]) -> Tensor:
+    def first_look(self, model: sx.CamModel, sketches: sx.SketchSet) -> sx.FirstLook:
+        features = model.maps_of(sketches, self.layer)
+        maps, logits = features.differentiable()
+        return sx.FirstLook(logits, _Pass(features, maps, logits))
+
+    def terms(self, run: _Pass, batch: sx.Batch[sx.CamModel]) -> Tensor:
         import torch
 
-        maps = features.maps.detach().requires_grad_()
-        evidence = batch.evidence(features.logits_from(maps))
-        (gradients,) = torch.autograd.grad(evidence.sum(), maps, materialize_grads=True)
-        return self.rule(features.maps, gradients)
+        (gradients,) = torch.autograd.grad(batch.evidence(run.logits).sum(), run.maps, materialize_grads=True)
+        return self.rule(run.features.maps, gradients)
 
     def explain(self, batch: sx.Batch[sx.CamModel]) -> Iterator[list[Any]]:
-        features = batch.model.maps_of(batch.sketches, self.layer)
-        cells = self.terms(features, batch).detach().sum(1).relu()
+        run: _Pass = batch.work or self.first_look(batch.model, batch.sketches).work
+        features = run.features
+        cells = self.terms(run, batch).detach().sum(1).relu()
         for heat in features.enlarged(cells, batch.model.image_size):
             yield [sx.Heatmap.normalised(heat), {"layer": features.layer}]
 
@@ -152,10 +165,10 @@ class AblationCam(Cam):
     name = "ablation-cam"
     summary = "Feature maps weighted by the fall in the class score without them (Desai and Ramaswamy, 2020)."
 
-    def terms(self, features: sx.FeatureMaps, batch: sx.Batch[sx.CamModel]) -> Tensor:
+    def terms(self, run: _Pass, batch: sx.Batch[sx.CamModel]) -> Tensor:
         import torch
 
-        maps = features.maps
+        features, maps = run.features, run.features.maps
         count, channels = maps.shape[:2]
 
         def evidence_with(switches: Tensor) -> Tensor:
@@ -166,7 +179,7 @@ class AblationCam(Cam):
         copies = max(1, min(features.copies_per_pass, _ABLATED_VALUES_PER_PASS // maps.numel()))
         all_but_one = 1 - torch.eye(channels, device=maps.device)
         with torch.no_grad():
-            whole = evidence_with(maps.new_ones(1, channels))
+            whole = batch.evidence(run.logits)
             without = torch.cat([evidence_with(switches) for switches in all_but_one.split(copies)])
         return maps * (whole - without).T[:, :, None, None]
 

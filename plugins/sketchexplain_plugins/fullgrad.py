@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sketchexplain as sx
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
+    from torch.autograd.graph import GradientEdge
 
 
 @dataclass(frozen=True)
@@ -29,55 +30,61 @@ class FullGrad(sx.Explainer):
     needs = (sx.BiasModel,)
     contrasts = True
 
+    def first_look(self, model: sx.BiasModel, sketches: sx.SketchSet) -> sx.FirstLook:
+        run = _Pass(model, sketches)
+        return sx.FirstLook(run.logits, run)
+
     def explain(self, batch: sx.Batch[sx.BiasModel]) -> Iterator[sx.Heatmap]:
-        import torch
         from torch.nn import functional
 
-        ink = batch.model.render(batch.sketches)
-        terms = _input_and_bias_terms(batch, ink)
-        # Enlarging is linear, so the terms of one size are added up first.
-        sums: dict[torch.Size, Tensor] = {}
-        for term in terms:
-            cells = _summed_over_channels(term)
-            sums[cells.shape] = sums.get(cells.shape, 0) + cells
-        picture = next(iter(sums))[1:]
-        heat = torch.stack([functional.interpolate(each[:, None], picture, mode="bilinear") for each in sums.values()])
-        heat = heat.sum(0)[:, 0]
-        return map(sx.Heatmap.normalised, batch.model.on_canvas(heat - heat.amin((1, 2), keepdim=True), ink))
+        run: _Pass = batch.work or _Pass(batch.model, batch.sketches)
+        picture = run.factors[0].shape[2:]
+        heat = run.ink.new_zeros(len(run.ink), 1, *picture)
+        for term in run.terms(batch.evidence(run.logits)):
+            heat += functional.interpolate(_summed_over_channels(term), picture, mode="bilinear")
+        heat -= heat.amin((2, 3), keepdim=True)
+        return map(sx.Heatmap.normalised, batch.model.on_canvas(heat[:, 0], run.ink))
 
 
-def _input_and_bias_terms(batch: sx.Batch[sx.BiasModel], ink: Tensor) -> Iterator[Tensor]:
-    """x * dy/dx, and then b * dy/db of each layer: [sketches, channels, rows, columns]."""
-    import torch
-    from torch.autograd.graph import get_gradient_edge
+class _Pass:
+    """One pass through the model. `factors` are x and then each layer's b, and `edges` are where each acts."""
 
-    network, biases = batch.model.network, batch.model.layer_biases()
-    convolutions = [layer for layer in network.modules() if isinstance(layer, torch.nn.Conv2d)]
-    factors: list[Tensor] = []
-    edges: list[Any] = []  # unlike a tensor, an edge of autograd's graph stays put when an in-place ReLU follows
+    def __init__(self, model: sx.BiasModel, sketches: sx.SketchSet) -> None:
+        from torch import nn
 
-    def note(layer: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> None:
-        if not factors:
-            factors.append(inputs[0].detach())
-            edges.append(get_gradient_edge(inputs[0]))
-        if layer in biases and output.requires_grad:
-            factors.append(biases[layer][:, None, None])
-            edges.append(get_gradient_edge(output))
+        self.ink, self.biases = model.render(sketches), model.layer_biases()
+        self.factors: list[Tensor] = []
+        self.edges: list[GradientEdge] = []  # unlike a tensor, an edge stays put when an in-place ReLU follows
+        convolutions = [layer for layer in model.network.modules() if isinstance(layer, nn.Conv2d)]
+        with sx.watching({*convolutions, *self.biases}, self._note):
+            self.logits = model.pixel_logits(self.ink.detach().requires_grad_())
 
-    with sx.watching({*convolutions, *biases}, note):
-        evidence = batch.evidence(batch.model.pixel_logits(ink.detach().requires_grad_()))
-    gradients = torch.autograd.grad(evidence.sum(), edges, allow_unused=True)
-    for factor, gradient in zip(factors, gradients, strict=True):
-        if gradient is not None:
-            yield (factor * gradient).float()
+    def _note(self, layer: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+        from torch.autograd.graph import get_gradient_edge
+
+        if not self.factors:
+            self.factors.append(inputs[0].detach())
+            self.edges.append(get_gradient_edge(inputs[0]))
+        if layer in self.biases and output.requires_grad:
+            self.factors.append(self.biases[layer][:, None, None])
+            self.edges.append(get_gradient_edge(output))
+
+    def terms(self, evidence: Tensor) -> Iterator[Tensor]:
+        """x * dy/dx, and then b * dy/db of each layer: [sketches, channels, rows, columns]."""
+        import torch
+
+        gradients = torch.autograd.grad(evidence.sum(), self.edges, allow_unused=True)
+        for factor, gradient in zip(self.factors, gradients, strict=True):
+            if gradient is not None:
+                yield (factor * gradient).float()
 
 
 def _summed_over_channels(term: Tensor) -> Tensor:
-    """Each channel's absolute values, scaled to 0..1, and added up: [sketches, rows, columns]."""
+    """Each channel's absolute values, scaled to 0..1, and added up: [sketches, 1, rows, columns]."""
     term = term.abs_()
     term -= term.amin((2, 3), keepdim=True)
     term /= term.amax((2, 3), keepdim=True) + 1e-7
-    return term.sum(1)
+    return term.sum(1, keepdim=True)
 
 
 @sx.hookimpl

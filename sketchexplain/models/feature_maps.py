@@ -17,6 +17,7 @@ class FeatureMaps:
     - `logits_from`: the differentiable logits of such maps, or of several such batches end to end.
     - `copies_per_pass`: how many batches `logits_from` should be given at once.
     - `on_canvas`: spreads values [sketches, rows, columns] over the canvas, if the cells do not simply tile it.
+    - `own_pass`: what `differentiable` returns, if the pass that gave the maps has provided it already.
     """
 
     layer: str
@@ -24,6 +25,14 @@ class FeatureMaps:
     logits_from: Callable[[Tensor], Tensor]
     copies_per_pass: int = 1
     on_canvas: Callable[[Tensor], Tensor] | None = None
+    own_pass: tuple[Tensor, Tensor] | None = None
+
+    def differentiable(self) -> tuple[Tensor, Tensor]:
+        """A copy of the maps that takes gradients, and its logits [sketches, classes], for one backward pass."""
+        if self.own_pass is not None:
+            return self.own_pass
+        maps = self.maps.detach().requires_grad_()
+        return maps, self.logits_from(maps)
 
     def enlarged(self, cells: Tensor, size: int) -> Tensor:
         """One value for each cell, [sketches, rows, columns], spread over the canvas: [sketches, size, size]."""

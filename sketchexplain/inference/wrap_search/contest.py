@@ -1,56 +1,22 @@
 """Comparing settings by how well a model reads labelled sketches with them, on as few sketches as will decide."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
 from sketchexplain.common.errors import SketchExplainError
+from sketchexplain.inference.wrap_search.space import Settings, Space
 from sketchexplain.models.batching import all_logits
 from sketchexplain.models.protocols import Classifier
 from sketchexplain.sketches.sketchset import SketchSet
 
-Settings = dict[str, Any]
 _ROUNDS = (16, 48, 128)  # sketches, before all of them
 _KEPT_EACH_ROUND = 0.25
 _SMALLEST_GAIN = 0.005
+_CLEARLY_BETTER_ORDER = 0.3
 _MOST_SWEEPS = 6
-
-
-class Space:
-    """The settings that one of the wrapping functions could be given for a model. `fixed` are the user's own."""
-
-    wrap: Callable[..., Classifier]
-
-    def __init__(self, fixed: Mapping[str, Any]) -> None:
-        self.fixed = dict(fixed)
-        self.failure: SketchExplainError | None = None  # the most telling reason why the model did not run
-
-    def usual_starts(self) -> Iterator[list[Settings]]:
-        """Groups of settings to start from, the cheapest and likeliest group first."""
-        raise NotImplementedError
-
-    def unusual_starts(self) -> Iterator[list[Settings]]:
-        """The same, found by a slower scan, for a model that takes none of the usual inputs."""
-        raise NotImplementedError
-
-    def moves(self) -> list[Callable[[Settings], Iterable[Settings]]]:
-        """Each move gives the changes to try in one respect, such as the pen's width."""
-        raise NotImplementedError
-
-    def simpler(self, settings: Settings) -> Iterable[Settings]:
-        """Changes to make at the end unless they do clear harm."""
-        return []
-
-    def model(self, settings: Settings) -> Classifier | None:
-        """A plain classifier with these settings, or None if the model does not take such input."""
-        raise NotImplementedError
-
-    def tidied(self, settings: Settings) -> Settings:
-        """Without those that are the defaults anyway."""
-        raise NotImplementedError
 
 
 @dataclass
@@ -64,11 +30,19 @@ class Entry:
 
 
 class Contest:
-    """`labels` [sketches] are the places of the sketches' classes among the model's scores."""
+    """Each of the `labellings` [sketches] numbers the sketches' classes in one order that the model's scores may have.
 
-    def __init__(self, sketches: SketchSet, labels: np.ndarray, on_progress: Callable[[int], object]) -> None:
-        self.sketches, self.labels, self.on_progress = sketches, labels, on_progress
+    The first is the user's order, and `order` is the one that is believed at present.
+    """
+
+    def __init__(self, sketches: SketchSet, labellings: list[np.ndarray], on_progress: Callable[[int], object]) -> None:
+        self.sketches, self.labellings, self.on_progress = sketches, labellings, on_progress
+        self.order = 0
         self._entries: dict[str, Entry] = {}
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.labellings[self.order]
 
     @property
     def entry_count(self) -> int:
@@ -96,17 +70,21 @@ class Contest:
         ranks = (logits >= own[:, None]).sum(1)
         return np.log(softmax(logits, axis=1)[np.arange(len(labels)), labels] + 0.02) - np.log(ranks)
 
-    def accuracy(self, entry: Entry, count: int) -> float:
-        labels = self.labels[:count]
+    def accuracy(self, entry: Entry) -> float:
+        labels = self.labels[: _ROUNDS[-1]]
         logits = self._logits(entry, len(labels))
         return 0.0 if logits is None else float((logits.argmax(1) == labels).mean())
 
-    def best_of(self, entries: Sequence[Entry], orders: Sequence[np.ndarray]) -> Entry:
-        """Each round drops the worst entries. Each is judged by whichever of the labellings `orders` suits it best."""
+    def best_of(self, entries: Sequence[Entry]) -> Entry:
+        """Each round drops the worst entries. Each is judged in the order that suits it; the winner sets `order`."""
         remaining = list(entries)
         for count in _ROUNDS:
-            remaining.sort(key=lambda entry: -max(self.marks(entry, count, labels).mean() for labels in orders))
+            remaining.sort(
+                key=lambda entry: -max(self.marks(entry, count, labels).mean() for labels in self.labellings)
+            )
             remaining = remaining[: max(2, round(len(remaining) * _KEPT_EACH_ROUND))]
+        by_order = [self.marks(remaining[0], _ROUNDS[-1], labels).mean() for labels in self.labellings]
+        self.order = int(np.argmax(by_order)) if max(by_order) > by_order[0] + _CLEARLY_BETTER_ORDER else 0
         return remaining[0]
 
     def improved(self, entry: Entry) -> Entry:

@@ -1,6 +1,6 @@
 """`find_wrapping`: from a bare model and a few labelled sketches to the settings that it reads best with."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, get_args
 
@@ -11,9 +11,10 @@ from sketchexplain.common.errors import OnBad, SketchExplainError, refuse, unkno
 from sketchexplain.common.files import PathLike
 from sketchexplain.inference.answer_tally import AnswerTally
 from sketchexplain.inference.held_out import held_out
-from sketchexplain.inference.wrap_search.contest import Contest, Entry, Settings, Space
+from sketchexplain.inference.wrap_search.contest import Contest, Entry
 from sketchexplain.inference.wrap_search.pictures import PictureSpace
 from sketchexplain.inference.wrap_search.sequences import SequenceSpace
+from sketchexplain.inference.wrap_search.space import Settings, Space
 from sketchexplain.models.architecture import check_classes
 from sketchexplain.models.batching import all_logits
 from sketchexplain.models.protocols import Classifier, ModelInfo
@@ -30,8 +31,7 @@ from sketchexplain.sketches.sketchset import SketchSet
 _EITHER_KEYWORDS = {"layout", "output"}
 _PICTURE_KEYWORDS = {each.name for each in fields(PictureFormat)} | {"image_size", "mean", "std", "layer"}
 _ROW_KEYWORDS = {each.name for each in fields(RowFormat)} | {"pass_lengths", "pass_mask"}
-_GLANCE = 128  # sketches enough to tell a model that reads from one that guesses
-_CLEARLY_BETTER_ORDER = 0.3
+_READING_WELL, _MORE_THAN_GUESSING = 0.5, 0.15
 
 
 @dataclass(frozen=True)
@@ -97,19 +97,18 @@ def find_wrapping(
     spaces = _spaces(held, classes, fixed)
     sketches = _sample(data, classes, held.name, limit, seed, on_bad)
     orders = [list(classes), sorted(classes), sorted(classes, key=str.casefold)]
-    labels = [sketches.class_numbers(order) for order in orders]
-    contest = Contest(sketches, labels[0], on_progress)
+    contest = Contest(sketches, [sketches.class_numbers(order) for order in orders], on_progress)
 
-    start, order = _best_start(contest, spaces, labels, chance=1 / len(classes))
+    start = _best_start(contest, spaces, chance=1 / len(classes))
     if start is None:
         raise _nothing_runs(held.name, spaces)
     best = contest.improved(start)
     settings = best.space.tidied(best.settings)
-    model = best.space.wrap(network, orders[order], **settings)
-    accuracy = float((all_logits(model, sketches).argmax(1) == labels[order]).mean())
+    model = best.space.wrap(network, orders[contest.order], **settings)
+    accuracy = float((all_logits(model, sketches).argmax(1) == contest.labels).mean())
     warning = AnswerTally(model).try_on(sketches).warning()
-    function = best.space.wrap.__name__
-    return Wrapping(model, function, settings, accuracy, len(sketches), contest.entry_count, order > 0, warning)
+    function, were_sorted = best.space.wrap.__name__, contest.order > 0
+    return Wrapping(model, function, settings, accuracy, len(sketches), contest.entry_count, were_sorted, warning)
 
 
 def _spaces(held: Held, classes: Sequence[str], fixed: Settings) -> list[Space]:
@@ -133,34 +132,27 @@ def _sample(
     if limit < 1:
         raise SketchExplainError(f"the limit must be at least 1, not {limit}")
     takes_anything = BlackBox(classes, ModelInfo(name, reads_images=True), lambda sketches: torch.empty(0))
-    sketches = held_out(data, [takes_anything], splits=("valid", "train", "test"), on_bad=on_bad).sketches
+    splits = ("valid", "train", "test")
+    sketches = held_out(data, [takes_anything], splits=splits, per_class=limit, on_bad=on_bad).sketches
     return sketches[np.random.default_rng(seed).permutation(len(sketches))[:limit]]
 
 
-def _best_start(
-    contest: Contest, spaces: list[Space], labels: list[np.ndarray], chance: float
-) -> tuple[Entry | None, int]:
-    """The best of the starts, and which order of the classes suits it. Stops at a group that already reads well."""
-    best, order = None, 0
-    for space, starts in _groups_of_starts(spaces):
-        entries = [contest.entry(space, settings) for settings in starts]
-        best = contest.best_of([*entries, best] if best else entries, labels)
-        marks = [contest.marks(best, _GLANCE, each).mean() for each in labels]
-        order = int(np.argmax(marks)) if max(marks) > marks[0] + _CLEARLY_BETTER_ORDER else 0
-        contest.labels = labels[order]
-        if contest.accuracy(best, _GLANCE) > (1 + chance) / 2:
+def _best_start(contest: Contest, spaces: list[Space], chance: float) -> Entry | None:
+    """Stops at a group of starts that already reads well. The slow scans are for a model that so far only guesses."""
+    usual = ((space, starts) for space in spaces for starts in space.usual_starts())
+    worth_scanning = (space for space in spaces if not any(other.has_run for other in spaces if other is not space))
+    unusual = ((space, starts) for space in worth_scanning for starts in space.unusual_starts())
+    best, skill = None, 0.0  # skill is the share of the way from chance to no mistakes
+    for groups in (usual, unusual):
+        for space, starts in groups:
+            entries = [contest.entry(space, settings) for settings in starts]
+            best = contest.best_of([*entries, best] if best else entries)
+            skill = (contest.accuracy(best) - chance) / (1 - chance)
+            if skill > _READING_WELL:
+                break
+        if skill > _MORE_THAN_GUESSING:
             break
-    return (best if best and best.model else None), order
-
-
-def _groups_of_starts(spaces: list[Space]) -> Iterator[tuple[Space, list[Settings]]]:
-    took_a_usual_input = False
-    for space in spaces:
-        for starts in space.usual_starts():
-            took_a_usual_input = True
-            yield space, starts
-    if not took_a_usual_input:
-        yield from ((space, starts) for space in spaces for starts in space.unusual_starts())
+    return best if best and best.model else None
 
 
 def _nothing_runs(name: str, spaces: list[Space]) -> SketchExplainError:

@@ -1,21 +1,17 @@
 """The ways in which models are trained to read a sequence of points."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from itertools import product
-from typing import Any
+from typing import ClassVar
 
-from sketchexplain.inference.wrap_search.contest import Settings, Space
+from sketchexplain.inference.wrap_search.space import Settings, Space
 from sketchexplain.models.protocols import Classifier
 from sketchexplain.models.vector.rows import RowFormat
-from sketchexplain.models.wrapping.calling import Caller, ModelFailed
-from sketchexplain.models.wrapping.forms import Held
-from sketchexplain.models.wrapping.outputs import WrongOutput
 from sketchexplain.models.wrapping.settings import QUICKDRAW_SCALE, SKETCH_RNN_SCALE, checked
 from sketchexplain.models.wrapping.vector import WrappedVector, row_caller, wrap_vector
 from sketchexplain.sketches.geometry import DRAWING_SIZE
 
-_DEFAULTS = asdict(RowFormat()) | {"pass_lengths": False}
 _OF_THE_CALL = ("pass_lengths", "pass_mask", "layout", "output")
 _USUAL_LENGTHS = (100, 200, 128, 64, 50, 32, 70, 80, 96, 150, 196, 250, 256, 300, 400, 500, 512)
 _CALLS: list[Settings] = [{"pass_lengths": True}, {"pass_mask": "points"}, {"pass_mask": "padding"}, {}]
@@ -57,22 +53,17 @@ _COORDINATES = [
 
 class SequenceSpace(Space):
     wrap = staticmethod(wrap_vector)
-
-    def __init__(self, held: Held, classes: Sequence[str], fixed: Mapping[str, Any]) -> None:
-        super().__init__(fixed)
-        self.held, self.classes = held, classes
-        self._callers: dict[str, Caller | None] = {}
-        self._pens: list[Settings] = []
+    defaults: ClassVar[Settings] = asdict(RowFormat()) | {"pass_lengths": False}
 
     def usual_starts(self) -> Iterator[list[Settings]]:
         declared = [size // columns for size in self.held.input_shape[1:] if size and size > 5 for columns in (1, 3, 5)]
         return self._starts([None, *declared, *_USUAL_LENGTHS])
 
     def unusual_starts(self) -> Iterator[list[Settings]]:
-        return self._starts(range(8, 301))
+        return self._starts([*range(8, 129), *range(130, 501, 10)])
 
     def moves(self) -> list[Callable[[Settings], Iterable[Settings]]]:
-        return [_other_scales, _other_paddings, _other_starts, lambda _: self._pens]
+        return [_other_scales, _other_paddings, _other_starts, _other_pens]
 
     def simpler(self, settings: Settings) -> Iterable[Settings]:
         """A model that is told the lengths has no need to cut long sketches short."""
@@ -81,23 +72,9 @@ class SequenceSpace(Space):
     def model(self, settings: Settings) -> Classifier | None:
         call = {name: settings[name] for name in _OF_THE_CALL if name in settings}
         form = checked(RowFormat(), {name: settings[name] for name in settings if name not in call}, "wrap_vector")
-        shape = repr((form.column_count, form.pad_to, form.pad_side, call))
-        if shape not in self._callers:
-            self._callers[shape] = self._caller(form, call)
-        caller = self._callers[shape]
+        shape = (form.column_count, form.pad_to, form.pad_side, call)
+        caller = self.caller(shape, lambda: row_caller(self.held, self.classes, form, **call))
         return None if caller is None else WrappedVector(caller, self.classes, form).with_lengths_tried()
-
-    def tidied(self, settings: Settings) -> Settings:
-        names = dict.fromkeys([*_DEFAULTS, *settings])
-        return {name: settings[name] for name in names if name in settings and settings[name] != _DEFAULTS.get(name)}
-
-    def _caller(self, form: RowFormat, call: Settings) -> Caller | None:
-        try:
-            return row_caller(self.held, self.classes, form, **call)
-        except (ModelFailed, WrongOutput) as failure:
-            if self.failure is None or isinstance(failure, WrongOutput):
-                self.failure = failure
-            return None
 
     def _starts(self, lengths: Iterable[int | None]) -> Iterator[list[Settings]]:
         """One group, at the first length that the model takes, with every way to call it that runs."""
@@ -105,7 +82,6 @@ class SequenceSpace(Space):
             calls = [call for call in _CALLS if self.model(pens[0] | call | _padding(length) | self.fixed)]
             if not calls:
                 continue
-            self._pens = pens
             paddings = [_padding(length), *(_padding(length or 100, side) for side in ("after", "before"))]
             starts = product(calls, paddings, pens, _COORDINATES)
             yield [coordinates | pen | padding | call for call, padding, pen, coordinates in starts]
@@ -114,6 +90,11 @@ class SequenceSpace(Space):
 
 def _padding(length: int | None, side: str = "after") -> Settings:
     return {"pad_to": length, "pad_side": side, "truncate": length is not None}
+
+
+def _other_pens(settings: Settings) -> list[Settings]:
+    """Those that keep the number of columns."""
+    return _PENS[0] if {"pen": settings.get("pen")} in _PENS[0] else []
 
 
 def _other_scales(settings: Settings) -> Iterator[Settings]:

@@ -24,7 +24,7 @@ _CPU_BATCH_PIXELS, _GPU_BATCH_PIXELS = 64 * 64 * 64, 64 * 224 * 224
 
 @dataclass(frozen=True)
 class RasterSettings:
-    """The settings of every raster architecture. Subclass it to add your own; each becomes a flag of `train`."""
+    """The settings of every raster architecture. Subclass it to add your own; `train --set` changes them."""
 
     image_size: int = option(224, "Side of the picture that the network sees.", minimum=8, maximum=2048)
     line_width: float = option(2.0, "Pen width in pixels of that picture.", minimum=0.5, maximum=64)

@@ -67,14 +67,32 @@ class Layers:
         if name not in self.taps:
             raise unknown_name("layer", name, self.taps)
         tap, run = self.taps[name], run or self.run
-        output = in_fixed_batches(partial(tap.read, run), self.fixed_batch, pictures)
+        own_pass = None
+        if isinstance(tap, ModuleTap) and not self.fixed_batch and torch.is_grad_enabled():
+            output, own_pass = self._in_one_pass(tap, run, pictures)
+        else:
+            output = in_fixed_batches(partial(tap.read, run), self.fixed_batch, pictures)
         maps, restore = as_maps(output.float(), pictures.shape[2:], self.channels_last)
 
         def logits_from(changed: Tensor) -> Tensor:
             repeated = pictures.repeat(len(changed) // len(pictures), 1, 1, 1)
             return in_fixed_batches(partial(tap.logits_with, run), self.fixed_batch, repeated, restore(changed))
 
-        return FeatureMaps(name, maps, logits_from, max(1, _PICTURES_PER_PASS // len(pictures)))
+        return FeatureMaps(name, maps, logits_from, max(1, _PICTURES_PER_PASS // len(pictures)), own_pass=own_pass)
+
+    def _in_one_pass(self, tap: ModuleTap, run: Run, pictures: Tensor) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+        """The module's output, and with it what `FeatureMaps.differentiable` would run the network again for."""
+        found: list[Tensor] = []
+
+        def with_gradients(output: Tensor) -> Tensor:
+            maps, restore = as_maps(output.detach().float(), pictures.shape[2:], self.channels_last)
+            maps = maps.detach().requires_grad_()
+            found.extend([output.detach(), maps])
+            return restore(maps).to(output).clone()
+
+        logits = tap.run_with(run, pictures, with_gradients)
+        output, maps = found
+        return output, (maps, logits)
 
 
 class _TrialRun:

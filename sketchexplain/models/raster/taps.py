@@ -29,15 +29,16 @@ class ModuleTap:
     def read(self, run: Run, inputs: Tensor) -> Tensor:
         outputs: list[Tensor] = []
         # Copies, here and below, because an in-place ReLU may follow.
-        self._run(run, inputs, lambda output: outputs.append(output.clone()))
+        self.run_with(run, inputs, lambda output: outputs.append(output.clone()))
         return outputs[0]
 
     def logits_with(self, run: Run, inputs: Tensor, replacement: Tensor) -> Tensor:
-        return self._run(
+        return self.run_with(
             run, inputs, lambda output: replacement.to(output).clone(memory_format=torch.contiguous_format)
         )
 
-    def _run(self, run: Run, inputs: Tensor, at_output: Callable[[Tensor], Tensor | None]) -> Tensor:
+    def run_with(self, run: Run, inputs: Tensor, at_output: Callable[[Tensor], Tensor | None]) -> Tensor:
+        """The logits. `at_output` is shown the output, and may return another in its place."""
         calls = count()
         with watching([self.module], lambda _, __, output: at_output(output) if next(calls) == self.call else None):
             return run(inputs)

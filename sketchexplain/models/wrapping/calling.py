@@ -21,8 +21,6 @@ Arrangement = Callable[..., tuple[Any, ...]]
 
 # What a model raises when it is given an input that it was not made for.
 _MODEL_ERRORS = (RuntimeError, ValueError, TypeError, LookupError, AssertionError, AttributeError, torch.jit.Error)
-# For a model that fails on a lone sketch, as after a `squeeze()`, and then for one that takes nothing else.
-_FALLBACK_BATCHES = (8, 1)
 
 
 class ModelFailed(SketchExplainError):
@@ -80,10 +78,8 @@ def working_caller(
     """The first way to call the model that gives sound scores for the batch `trial`; else the most telling failure."""
     if held.has_no_values:
         return Caller(held.name, held.modules[0], arrangements[0], ScoreReader(tuple(classes)))
-    declared = held.input_shape[0] if held.input_shape else None
-    batches = (None, declared, 1) if declared else (None, *_FALLBACK_BATCHES)
     failures: list[SketchExplainError] = []
-    for fixed_batch, network, arrange in product(dict.fromkeys(batches), held.modules, arrangements):
+    for fixed_batch, network, arrange in product(_batch_sizes(held), held.modules, arrangements):
         caller = Caller(held.name, network, arrange, ScoreReader(tuple(classes)), fixed_batch)
         try:
             with evaluating(network):
@@ -92,6 +88,14 @@ def working_caller(
         except (ModelFailed, WrongOutput) as failure:
             failures.append(failure)
     raise next((failure for failure in failures if isinstance(failure, WrongOutput)), failures[0])
+
+
+def _batch_sizes(held: Held) -> list[int | None]:
+    """Any size is best. A model with a `squeeze()` may fail on a lone sketch, and others take nothing else."""
+    if held.input_shape and held.input_shape[0]:
+        return [None, held.input_shape[0]]
+    is_scripted = isinstance(held.modules[0], torch.jit.ScriptModule)  # tracing may fix the example's size
+    return [None, 8, 1, 2, 4] if is_scripted else [None, 8, 1]
 
 
 def _check_scores(caller: Caller, trial: Sequence[Tensor]) -> None:

@@ -45,7 +45,7 @@ def wrap_raster(
     layout: PictureLayout | None = None,
     output: Output | None = None,
     **settings: Any,
-) -> Any:
+) -> RasterClassifier | BlackBox:
     """A model that maps a batch of pictures to class scores, as a classifier. `find_wrapping` finds the settings.
 
     `module` is a torch module (plain, scripted or exported), an ONNX file or session, a scikit-learn classifier or a
@@ -138,7 +138,7 @@ def _class_with(*abilities: type) -> Any:
     return type("WrappedRaster", (WrappedRaster, *abilities), {})
 
 
-def _with_its_abilities(plain: WrappedRaster, ink: Tensor, layer: str | None) -> Any:
+def _with_its_abilities(plain: WrappedRaster, ink: Tensor, layer: str | None) -> RasterClassifier:
     """Tries each way to look inside the model, and returns a classifier with those that work."""
     always = [WithOwnRenderer] if plain.own_renderer else []
     parts = (plain.caller, plain.classes, Look(plain.frame, plain.colours), plain.own_renderer)

@@ -40,7 +40,7 @@ def wrap_vector(
     layout: RowLayout | None = None,
     output: Output | None = None,
     **settings: Any,
-) -> Any:
+) -> SequenceClassifier | BlackBox:
     """A model that maps sequences of points to class scores, as a classifier. `find_wrapping` finds the settings.
 
     `module`, `classes` and `output` are as in `wrap_raster`. Each point is one row: `dx, dy, pen` ("stroke-3", the
