@@ -83,7 +83,14 @@ def test_a_saved_svg_opens_with_the_same_strokes_and_those_that_were_off(visitor
     assert visitor.guesses() == as_shown(*cli.json("predict", saved)) != guesses
 
 
-def test_a_raw_drawing_survives_saving(visitor, page, real_data):
+def test_a_files_drawing_survives_saving_point_for_point(visitor):
+    dots = [[[20], [70]], [[80, 80], [70, 70]]]  # QuickDraw writes a dot as two equal points
+    path = write_ndjson("dots.ndjson", [{"drawing": HOUSE + dots}])
+    visitor.open(path)
+    assert same_drawing(next(sx.read(visitor.download("Save as SVG"))), next(sx.read(path)))
+
+
+def test_a_raw_drawing_survives_saving(visitor, real_data):
     raw = real_data / "formats/quickdraw-raw/bed.ndjson"
     visitor.open(raw)
     visitor.press("bed.ndjson:8")
@@ -95,7 +102,9 @@ def test_a_refused_file_leaves_the_drawing(visitor):
     sun = visitor.outlines()
     Path("broken.svg").write_text("<svg")
     Path("crowded.json").write_text(json.dumps([[[x, x], [0, 9]] for x in range(500)]))
-    for name, cause in [("broken.svg", "broken.svg: damaged"), ("crowded.json", "500 strokes, but quickdraw30 takes")]:
+    Path("huge.ndjson").write_bytes(bytes(40 << 20))
+    causes = {"broken.svg": "broken.svg: damaged", "crowded.json": "500 strokes, but", "huge.ndjson": "limit of 16 MB"}
+    for name, cause in causes.items():
         visitor.open(name)
         expect(visitor.error).to_contain_text(cause)
         assert visitor.outlines() == sun

@@ -12,7 +12,6 @@ from sketchexplain_cli.web.assets import explorer_head, script_json
 from sketchexplain_cli.web.private_paths import PathHider
 
 _MAY_HOLD_PATHS = ("source", "model", "notes")
-_SAID_BY_VERDICT = ("control", "beats_control", "is_control")
 _SOUGHT_AT_ONCE = 512
 _ROW_FIELDS = ("source", "label", "prediction", "confidence", "right", "method", "model", "notes")
 
@@ -47,7 +46,7 @@ class RunPage:
 
     def add_scores(self, scores: Sequence[sx.Score]) -> None:
         """Rows for the overview's table of scores."""
-        self._append("scores", [_without_folders(self._hider.hidden(_score_row(score))) for score in scores])
+        self._append("scores", [self._hider.hidden(_score_row(score)) for score in scores])
 
     def add_warning(self, text: str) -> None:
         """A sentence about the whole run, for the top of the overview."""
@@ -76,9 +75,24 @@ class RunPage:
             page.write(f'<script type="application/json" data-kind="{kind}">{script_json(data)}</script>\n')
 
 
-def _score_row(score: sx.Score) -> dict[str, Any]:
-    summary = {name: value for name, value in score.summary().items() if name not in _SAID_BY_VERDICT}
-    return summary | {"verdict": score.verdict}
+def _score_row(score: sx.Score) -> dict[str, str]:
+    return {
+        "metric": f"{score.metric} ({'higher' if score.higher_is_better else 'lower'} is better)",
+        "model": score.model,
+        "method": score.method,
+        "value": "n/a" if score.value is None else f"{score.value:.3f}",
+        "95% interval": "" if score.low is None or score.high is None else f"{score.low:.3f} to {score.high:.3f}",
+        "sketches": f"{score.count:,}",
+        "verdict": score.verdict,
+        "options": _listed(_without_folders(score.options)),
+        "figures": _listed(score.figures),
+        "note": score.note,
+    }
+
+
+def _listed(values: dict[str, Any]) -> str:
+    shown = {name: round(value, 3) if isinstance(value, float) else value for name, value in values.items()}
+    return " · ".join(f"{name.replace('_', ' ')} {value}" for name, value in shown.items() if value is not None)
 
 
 def _without_folders(settings: dict[str, Any]) -> dict[str, Any]:

@@ -102,5 +102,5 @@ def _as_saved(data: bytes, sketch: sx.Sketch) -> dict[str, Any] | None:
 
 def _saved_stroke(path: ElementTree.Element) -> Stroke:
     points = [float(number) for number in re.sub("[ML]", " ", path.get("d", "")).split()]
-    is_dot = points[:2] == points[2:]
-    return Stroke(points=points[:2] if is_dot else points, off=path.get("display") == "none")
+    is_dot = points[:-2] == points[2:]  # which is written with its point once more
+    return Stroke(points=points[:-2] if is_dot else points, off=path.get("display") == "none")

@@ -5,6 +5,7 @@ import { counted } from "../shared/words.js";
 import { gridAddress } from "./address.js";
 import { distinct } from "./run.js";
 
+const FEW_CLASSES = 14;
 const MOST_CLASSES = 40;
 
 // `judged` holds one row for each sketch whose label the model knows.
@@ -25,7 +26,7 @@ export function confusionMatrix(model, judged) {
   const headings = columns.map((prediction) => element("th", { scope: "col" }, link({ prediction }, prediction)));
   const table = element(
     "table",
-    { class: "confusion" },
+    { class: columns.length > FEW_CLASSES ? "confusion" : "confusion small" },
     element("tr", {}, element("td"), headings),
     labels.map(tableRow),
   );

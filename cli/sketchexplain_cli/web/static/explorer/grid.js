@@ -20,7 +20,7 @@ export function grid(place) {
     element(
       "div",
       { class: "row spread" },
-      element("div", {}, heading, muted(legend(place))),
+      element("div", {}, heading, muted(legend(place), " ", resetLink(place))),
       pager(place, page, pageCount),
     ),
     element(
@@ -40,9 +40,12 @@ function legend(place) {
 function filterBar(place) {
   const filters = Object.entries(FILTERS).map(([name, { choices }]) => chooser(place, name, "any", choices));
   const sorter = chooser(place, "sort", "as in the run", Object.keys(ORDERS));
+  return element("div", { class: "card filters", role: "search" }, filters, sorter);
+}
+
+function resetLink(place) {
   const isFiltered = Object.keys(FILTERS).some((name) => place[name]);
-  const reset = stepLink("reset", "Show all", isFiltered && gridAddress({ sort: place.sort }));
-  return element("div", { class: "card fields filters", role: "search" }, filters, sorter, reset);
+  return isFiltered && element("a", { href: gridAddress({ sort: place.sort }) }, "Show all");
 }
 
 function chooser(place, name, unset, choices) {

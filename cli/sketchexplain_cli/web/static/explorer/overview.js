@@ -72,7 +72,7 @@ function accuracy(judged) {
 function accuracyCaveat(judged) {
   const seen = judged.filter((row) => row.seen).length;
   const leftOut = seen ? ` It leaves out ${counted(seen, "sketch", "sketches")} that the model learnt from.` : "";
-  return `Accuracy is on the sketches chosen for this run.${leftOut}`;
+  return `Accuracy is on this run's sketches.${leftOut}`;
 }
 
 function commonestMistakes(model, wrong) {

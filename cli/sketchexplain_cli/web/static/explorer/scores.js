@@ -1,41 +1,27 @@
-// The scores that close a run. Columns are whatever the scores hold, so a plugin's metric needs nothing here.
+// The scores that close a run. Each is a row of texts, so a plugin's metric needs nothing here.
 
 import { element } from "../shared/dom.js";
-import { settingsText, spaced } from "../shared/words.js";
 import { distinct } from "./run.js";
 
 export function scoreTable(scores) {
-  const isFilled = (column) => scores.some((score) => text(score[column]));
-  const columns = distinct(scores.flatMap(Object.keys)).filter(isFilled);
-  const tableRow = (tag, cells) =>
+  const columns = distinct(scores.flatMap(Object.keys)).filter((column) => scores.some((score) => score[column]));
+  const tableRow = (tag, texts) =>
     element(
       "tr",
       {},
-      cells.map((cell) => element(tag, {}, cell)),
+      texts.map((text) => element(tag, {}, text)),
     );
+  const textsOf = (score) => columns.map((column) => score[column]);
   const table = element(
     "table",
     { class: "scores" },
-    tableRow("th", columns.map(spaced)),
-    scores.map((score) =>
-      tableRow(
-        "td",
-        columns.map((column) => text(score[column])),
-      ),
-    ),
+    tableRow("th", columns),
+    scores.map((score) => tableRow("td", textsOf(score))),
   );
   return element(
     "section",
     { class: "card" },
-    element("h3", {}, "Scores"),
+    element("h2", {}, "Scores"),
     element("div", { class: "scrolls" }, table),
   );
-}
-
-function text(value) {
-  if (value === null || value === undefined || Array.isArray(value)) return "";
-  if (typeof value === "object") {
-    return settingsText(Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, text(inner) || null])));
-  }
-  return typeof value === "number" && !Number.isInteger(value) ? value.toFixed(3) : String(value);
 }

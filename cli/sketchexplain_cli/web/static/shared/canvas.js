@@ -23,9 +23,10 @@ export function figure(picture, ...caption) {
   return element("figure", {}, picture, element("figcaption", {}, ...caption));
 }
 
+// A lone point would not show, so a dot gets its point once more. No other point is repeated: this is saved as SVG too.
 export function pathData(stroke) {
-  const rest = stroke.length > 2 ? stroke.slice(2) : stroke; // a dot is a line from its point to itself
-  return `M${stroke[0]} ${stroke[1]}L${rest.join(" ")}`;
+  const isDot = stroke.every((value, index) => value === stroke[index % 2]);
+  return `M${stroke[0]} ${stroke[1]}L${(isDot ? stroke : stroke.slice(2)).join(" ")}`;
 }
 
 export const path = (stroke, attributes) => element("path", { d: pathData(stroke), ...attributes });

@@ -8,6 +8,8 @@ import { Player } from "./player.js";
 import { stillCanvas, stillFigures } from "./stills.js";
 import { percent, settingsText } from "./words.js";
 
+const MOST_COLUMNS = 3;
+
 const trajectoryOf = (entry) => entry.parts.find((part) => part.kind === "trajectory");
 
 export function card(entry, { footer, autoplay = false, onRestart = () => {} } = {}) {
@@ -25,25 +27,30 @@ export function card(entry, { footer, autoplay = false, onRestart = () => {} } =
     onRestart(run);
   }
 
+  const figures = [...(player?.figures() ?? []), ...stills];
   if (autoplay && !matchMedia("(prefers-reduced-motion: reduce)").matches) player?.play();
-  return element(
+  const article = element(
     "article",
-    { class: player ? "card result wide" : "card result" },
+    { class: "card result" },
     element("div", {}, element("h3", {}, heading(entry)), muted(verdict(entry)), label),
     notes,
-    element("div", { class: "figures" }, player?.figures(), stills),
+    element("div", { class: "figures" }, figures),
     player?.controls(),
     element("footer", {}, element("p", { class: "muted settings" }, settings(entry)), footer),
   );
+  article.style.setProperty("--columns", Math.min(figures.length, MOST_COLUMNS) || 1);
+  return article;
 }
 
 // Cards of one sketch next to each other, with a warning if they answer different questions.
 export function sideBySide(entries, cardOf) {
   const aimed = entries.filter((entry) => entry.has_target);
-  const questions = aimed.map((entry) => `${entry.method} on ${entry.model} explains ${explained(entry)}`);
-  const differ = new Set(aimed.map(explained)).size > 1;
+  const byClass = Map.groupBy(aimed, explained);
+  const namesModels = new Set(aimed.map((entry) => entry.model)).size > 1;
+  const nameOf = ({ method, model }) => (namesModels ? `${method} on ${model}` : method);
+  const classes = [...byClass].map(([name, some]) => `${name} (${some.map(nameOf).join(", ")})`);
   return [
-    differ && note(`These explain different classes: ${questions.join("; ")}.`),
+    classes.length > 1 && note(`These explain different classes: ${classes.join("; ")}.`),
     element("div", { class: "compare" }, entries.map(cardOf)),
   ];
 }
