@@ -40,7 +40,7 @@ class StrokeLocationInversion(Inversion):
         None, "Where strokes start: random for recovery and drawn for transfer, unless set."
     )
     steps: int | None = sx.option(
-        None, "Steps of each run. Unless set, 15 to 72, to suit the model; 100 for paper and lookahead.",
+        None, "Steps of each run. Unless set, 12 to 72, to suit the model; 100 for paper and lookahead.",
         minimum=1, maximum=10_000,
     )  # fmt: skip
     restarts: int | None = sx.option(

@@ -37,13 +37,13 @@ class _Plan(NamedTuple):
 
 _PAPER = _Plan((_Stage(1, 100),), rate=10.0)
 # Layout-aware training gives the score one broad summit, which any start finds in a few steps.
-_LAYOUT_AWARE = _Plan((_Stage(1, 15),))
+_LAYOUT_AWARE = _Plan((_Stage(1, 12),))
 # Other models of strokes have quirks that depend on the order of drawing. They cancel when the pen is varied.
 _STROKE_TOKENS = _Plan((_Stage(1, 24),), varies_pen=True)
 # A model of one long sequence of points relates each stroke to the next, and to little else. It needs many orders.
 _POINT_SEQUENCE = _Plan((_Stage(1, 72),), rate=0.07, varies_pen=True)
 # A picture's gradient sees only a pixel or two round each line, so much depends on the start.
-_PICTURES = _Plan((_Stage(12, 0), _Stage(3, 4), _Stage(1, 14)), spread=0.2)
+_PICTURES = _Plan((_Stage(10, 0), _Stage(3, 3), _Stage(1, 13)), spread=0.2)
 # Estimated gradients are noisy, and need more steps.
 _BLACK_BOX = _Plan((_Stage(12, 0), _Stage(1, 48)), spread=0.2)
 # Few layouts of a sketch's strokes pass for another class, so a transfer looks widely, and over the whole canvas.
