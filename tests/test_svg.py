@@ -186,8 +186,8 @@ def test_lines_that_a_sketchy_style_draws_twice_are_one_stroke(between_copies):
 
 
 def test_our_own_files_keep_one_stroke_for_each_path():
-    paths = "".join(f'<path d="M{x} 5L{x + 10} 5"/>' for x in range(0, 80, 10)) + '<path d="M9 9L9 9"/>'
-    assert read(paths, f'{PAGE} data-sketchexplain="drawing"').stroke_lengths.tolist() == [2] * 8 + [1]
+    paths = "".join(f'<path d="M{x} 5L{x + 10} 5"/>' for x in range(0, 80, 10)) + '<path d="M9 9L9 9M7 7L7 7L7 7"/>'
+    assert read(paths, f'{PAGE} data-sketchexplain="drawing"').stroke_lengths.tolist() == [2] * 8 + [1, 2]
 
 
 USES = "".join(f'<g id="{n}">' + f'<use href="#{n + 1}"/>' * 9 + "</g>" for n in range(9))

@@ -30,7 +30,7 @@ def sketches_from_bitmaps(bitmaps: np.ndarray, source: str, first_number: int = 
     side = math.isqrt(math.prod(bitmaps.shape[1:]))
     for start in range(0, len(bitmaps), _BATCH):
         middles = _middle_lines(_as_ink(bitmaps[start : start + _BATCH].reshape(-1, side, side)))
-        has_ink = middles.any(axis=(1, 2))
+        has_ink = [middle.any() for middle in middles]
         for inked, run in groupby(range(len(middles)), has_ink.__getitem__):
             rows = np.array(list(run))
             numbers = first_number + start + rows

@@ -7,7 +7,7 @@ from PIL import Image
 
 from sketchexplain.readers.pictures.ink import Ink, NoDrawing, rim_of
 from sketchexplain.readers.pictures.ruling import without_ruling
-from sketchexplain.readers.pictures.strays import without_strays
+from sketchexplain.readers.pictures.strays import clean_without_strays
 
 _LEAST_CONTRAST = 10
 _FLAT = 3  # the paper of a clean picture varies by no more than this
@@ -26,7 +26,7 @@ def clean_ink(image: Image.Image) -> Ink | None:
     ink = _with_level(contrast)
     if _reaches_every_corner(ink.mask):
         ink = _with_level(without_ruling(contrast, _LEAST_CONTRAST))
-    return without_strays(ink)
+    return clean_without_strays(ink)
 
 
 def _contrast_with_paper(image: Image.Image) -> np.ndarray:

@@ -16,7 +16,7 @@ from sketchexplain.readers.pictures.ink import (
 from sketchexplain.readers.pictures.marks import Marks
 from sketchexplain.readers.pictures.paper import Surfaces, enlarged, small_copy
 from sketchexplain.readers.pictures.ruling import without_ruling
-from sketchexplain.readers.pictures.strays import without_strays
+from sketchexplain.readers.pictures.strays import photo_without_strays
 
 _WIDEST_LINE, _WIDEST_FILL = 1 / 20, 1 / 6  # of the picture's longer side
 _FAINTEST_PEN = 10
@@ -41,7 +41,7 @@ def photographed_ink(image: Image.Image) -> Ink:
     contrast = _lines_only(contrast, _pen(contrast, grain))
     pen = _pen(contrast, grain)
     ink = Ink(np.maximum(contrast, _fills(brightness, sheet, pen)), max(_INK_LEVEL * pen, 2.5 * grain))
-    drawing = without_strays(ink, sheet, edges)
+    drawing = photo_without_strays(ink, sheet, edges)
     _check_is_drawing(drawing.mask, sheet, edges)
     return drawing
 

@@ -4,49 +4,21 @@ A drawing has straight lines too. Printed ones are told from them by coming as a
 spaced, and either fainter than the pen or running on past the drawing.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import compress, pairwise
 
 import numpy as np
 
 from sketchexplain.readers.pictures.ink import pen_strength
+from sketchexplain.readers.pictures.long_lines import LongLine, long_lines, pixels_along, strip_along
 
-_SHORTEST = 0.35  # of the picture's shorter side
 _FEWEST_IN_FAMILY = 5
-_MOST_CANDIDATES = 300
-_MOST_VOTERS = 20_000
 _WIDEST_FAN = np.radians(12)  # perspective makes parallel lines converge
-_PIECES = 16
-
-
-@dataclass(frozen=True)
-class _Rule:
-    """A long, nearly straight line. `path` runs across the whole picture, as x + iy in steps of a pixel."""
-
-    path: np.ndarray
-    normal: complex
-    inked: slice  # the stretch of the path that the line covers
-    weakest: float  # the contrast of its fainter stretches
-    strength: float  # and of its darker ones
-
-    @property
-    def middle(self) -> complex:
-        return self.path[(self.inked.start + self.inked.stop) // 2]
-
-    @property
-    def ends(self) -> np.ndarray:
-        return self.path[self.inked][[0, -1]]
-
-    @property
-    def length(self) -> int:
-        return self.inked.stop - self.inked.start
 
 
 def without_ruling(contrast: np.ndarray, faintest: float) -> np.ndarray:
     """`contrast` [rows, columns] less any ruling that is stronger than `faintest`."""
-    lines = [
-        rule for candidate in _straight_lines(contrast, faintest) if (rule := _followed(contrast, faintest, *candidate))
-    ]
+    lines = long_lines(contrast, faintest)
     family = _largest_family(lines)
     if not family:
         return _without_margin(contrast, lines, faintest)
@@ -63,14 +35,14 @@ def without_ruling(contrast: np.ndarray, faintest: float) -> np.ndarray:
     return rest * (rest > darkest_print) if pen_strength(rest) > 2.2 * darkest_print else rest
 
 
-def _crosses(line: _Rule, family: list[_Rule]) -> bool:
+def _crosses(line: LongLine, family: list[LongLine]) -> bool:
     """Whether the family's rules reach well beyond a line on both of its sides."""
     sides = np.sort([((rule.ends - line.middle) / line.normal).real for rule in family])
     before, after = np.median(sides, axis=0)
     return bool(min(-before, after) > 0.02 * (after - before))
 
 
-def _without_margin(contrast: np.ndarray, lines: list[_Rule], faintest: float) -> np.ndarray:
+def _without_margin(contrast: np.ndarray, lines: list[LongLine], faintest: float) -> np.ndarray:
     """Less an upright line that runs from the top of the sheet to its bottom, beside a drawing that does not."""
     height, width = contrast.shape
     upright = [rule for rule in lines if _angle_between(rule.normal, 1) < _WIDEST_FAN and rule.length > 0.88 * height]
@@ -81,90 +53,11 @@ def _without_margin(contrast: np.ndarray, lines: list[_Rule], faintest: float) -
     return rest if pen_strength(rest) > faintest and _runs_past(margins, rest) else contrast
 
 
-def _straight_lines(contrast: np.ndarray, faintest: float) -> list[tuple[complex, float]]:
-    """Each likely line's unit normal and distance from the top left corner, by the Hough transform."""
-    from scipy import ndimage
-    from skimage.transform import hough_line
-
-    padded = np.pad(contrast, 1)
-    crests = (contrast > faintest) & (
-        ((contrast >= padded[:-2, 1:-1]) & (contrast > padded[2:, 1:-1]))
-        | ((contrast >= padded[1:-1, :-2]) & (contrast > padded[1:-1, 2:]))
-    )
-    where = np.flatnonzero(crests)
-    share = min(1, _MOST_VOTERS / max(1, len(where)))
-    crests.flat[where[np.random.default_rng(0).random(len(where)) >= share]] = False
-    # The angles start between the usual directions, so that no family is split by their two ends.
-    votes, angles, distances = hough_line(crests, np.radians(np.arange(-45, 135, 0.5)))
-    votes = ndimage.uniform_filter1d(votes.astype(np.float32), 3, axis=0) * (3 / share)
-    votes -= ndimage.uniform_filter(votes, 25)  # any line through grain, or across rules, collects some
-    peaks = (votes == ndimage.maximum_filter(votes, (5, 13))) & (votes > 0.5 * _SHORTEST * min(contrast.shape))
-    best = np.argwhere(peaks)[np.argsort(-votes[peaks])[:_MOST_CANDIDATES]]
-    return [(np.exp(1j * angles[column]), distances[row]) for row, column in best]
-
-
-def _followed(contrast: np.ndarray, faintest: float, normal: complex, distance: float) -> _Rule | None:
-    """The line that lies near a straight candidate, if it is long and unbroken. It may bend with the page."""
-    from scipy import ndimage
-
-    height, width = contrast.shape
-    path = normal * (distance + 1j * np.arange(-height - width, height + width))
-    path = path[(path.real > -3) & (path.real < width + 2) & (path.imag > -3) & (path.imag < height + 2)]
-    shortest = max(_SHORTEST * min(height, width), 2 * _PIECES)
-    if len(path) < shortest:
-        return None
-    # Most candidates are chance alignments, which this quick look turns away.
-    near = _strip(contrast, path, normal, 2) > faintest
-    if near.any(axis=0).sum() < 0.8 * shortest:
-        return None
-    path = path + normal * _bend(_strip(contrast, path, normal, 3 + max(height, width) // 200), faintest)
-    crest = _strip(contrast, path, normal, 1).max(axis=0)
-    runs, count = ndimage.label(ndimage.uniform_filter1d((crest > faintest).astype(float), len(path) // 24 + 1) > 0.6)
-    if not count:
-        return None
-    inked = max((run for (run,) in ndimage.find_objects(runs)), key=lambda run: run.stop - run.start)
-    rule = _Rule(path, normal, inked, *np.quantile(crest[inked], [0.25, 0.8]).tolist())
-    return rule if rule.length >= shortest else None
-
-
-def _bend(strip: np.ndarray, faintest: float) -> np.ndarray:
-    """How far a line lies from the middle row of its strip, at each column: a parabola through its pieces."""
-    reach, length = len(strip) // 2, strip.shape[1]
-    pieces = strip[:, : length - length % _PIECES].reshape(len(strip), _PIECES, -1).mean(axis=2)
-    offsets, places = np.arange(-reach, reach + 1), (np.arange(_PIECES) + 0.5) * (length // _PIECES)
-    curve = np.zeros(3)
-    for _ in range(2):
-        nearby = pieces * (np.abs(offsets[:, None] - np.polyval(curve, places)) <= 2.5)
-        weights = np.maximum(nearby - 0.6 * nearby.max(axis=0), 0)
-        seen = nearby.max(axis=0) > faintest / 2
-        if seen.sum() < 4:
-            break
-        found = (offsets @ weights)[seen] / weights.sum(axis=0)[seen]
-        curve = np.polyfit(places[seen], found, 2)
-        # Where the pen runs beside the line it pulls the parabola away, so the worst pieces are left out.
-        errors = np.abs(found - np.polyval(curve, places[seen]))
-        if 4 <= (close := errors <= max(0.5, np.quantile(errors, 0.7))).sum() < len(close):
-            curve = np.polyfit(places[seen][close], found[close], 2)
-    return np.polyval(curve, np.arange(length)).clip(-reach, reach)
-
-
-def _pixels_along(shape: tuple[int, ...], path: np.ndarray, normal: complex, offsets: np.ndarray) -> np.ndarray:
-    """Flat indices [offsets, steps] of the pixels beside a path."""
-    places = path + normal * offsets[:, None]
-    rows, columns = np.rint(places.imag).astype(int), np.rint(places.real).astype(int)
-    return np.ravel_multi_index((rows, columns), shape, mode="clip")
-
-
-def _strip(contrast: np.ndarray, path: np.ndarray, normal: complex, reach: int) -> np.ndarray:
-    """The picture along a path, straightened: [2 * reach + 1, steps]."""
-    return contrast.take(_pixels_along(contrast.shape, path, normal, np.arange(-reach, reach + 1)))
-
-
 def _angle_between(one: complex, other: complex) -> float:
     return abs(np.angle((one / other) ** 2)) / 2
 
 
-def _largest_family(lines: list[_Rule]) -> list[_Rule]:
+def _largest_family(lines: list[LongLine]) -> list[LongLine]:
     """The most lines that are about parallel, in order, if there are enough of them and they are evenly spaced."""
     if len(lines) < _FEWEST_IN_FAMILY:
         return []
@@ -189,18 +82,19 @@ def _largest_family(lines: list[_Rule]) -> list[_Rule]:
     return [replace(rule, strength=strength) for rule, strength in zip(family, strengths, strict=True)]
 
 
-def _darkest(rule: _Rule, faintest: float) -> int:
+def _darkest(rule: LongLine, faintest: float) -> int:
+    """The most contrast that print and grain together can have on a rule."""
     return int(min(255, 1.15 * rule.strength + faintest / 2))
 
 
-def _erased(contrast: np.ndarray, along: list[_Rule], across: list[_Rule], faintest: float) -> np.ndarray:
+def _erased(contrast: np.ndarray, along: list[LongLine], across: list[LongLine], faintest: float) -> np.ndarray:
     """Without the rules of either direction, but with the pen's lines that are darker than they are, or cross them."""
     printed, half_widths = np.zeros((2, *contrast.shape), np.uint8), []
     for layer, rules in zip(printed, (along, across), strict=True):
         for rule in rules:
-            profile = np.median(_strip(contrast, rule.path[rule.inked], rule.normal, 6), axis=1)
+            profile = np.median(strip_along(contrast, rule.path[rule.inked], rule.normal, 6), axis=1)
             half_widths.append((profile - profile.min() > 0.25 * np.ptp(profile)).sum() / 2 + 0.75)
-            band = _pixels_along(contrast.shape, _in_half_steps(rule.path), rule.normal, _across(half_widths[-1]))
+            band = pixels_along(contrast.shape, _in_half_steps(rule.path), rule.normal, _across(half_widths[-1]))
             layer.put(band, np.maximum(layer.take(band), _darkest(rule, faintest)))
     # Where two rules cross, their darkness adds up.
     rest = contrast * (contrast > printed.sum(axis=0, dtype=np.uint16))
@@ -211,14 +105,14 @@ def _erased(contrast: np.ndarray, along: list[_Rule], across: list[_Rule], faint
     return mended
 
 
-def _mend_crossings(mended: np.ndarray, rest: np.ndarray, rule: _Rule, half_width: float) -> None:
+def _mend_crossings(mended: np.ndarray, rest: np.ndarray, rule: LongLine, half_width: float) -> None:
     """Draw a pale line across the rule's band again, wherever it meets both banks."""
     path = _in_half_steps(rule.path)
     for slant in (-2, -1, 0, 1, 2):
         direction = rule.normal * (1 + 1j * slant)
-        banks = rest.take(_pixels_along(rest.shape, path, direction, (half_width + 1) * np.array([-1, 1]))).min(axis=0)
+        banks = rest.take(pixels_along(rest.shape, path, direction, (half_width + 1) * np.array([-1, 1]))).min(axis=0)
         crossed = np.flatnonzero(banks)
-        band = _pixels_along(rest.shape, path[crossed], direction, _across(half_width))
+        band = pixels_along(rest.shape, path[crossed], direction, _across(half_width))
         mended.put(band, np.maximum(mended.take(band), banks[crossed]))
 
 
@@ -231,14 +125,14 @@ def _across(half_width: float) -> np.ndarray:
     return np.arange(-half_width, half_width + 0.1, 0.5)
 
 
-def _is_printed(family: list[_Rule], rest: np.ndarray, faintest: float) -> bool:
+def _is_printed(family: list[LongLine], rest: np.ndarray, faintest: float) -> bool:
     """Whether a family is the paper's, and not the rungs of a ladder or the rails of a fence."""
     strength, pen = np.median([rule.strength for rule in family]), pen_strength(rest)
     fills_the_page = np.median([rule.length / len(rule.path) for rule in family]) > 0.85
     return bool(strength < 0.7 * pen or (fills_the_page and (pen <= faintest or _runs_past(family, rest))))
 
 
-def _runs_past(rules: list[_Rule], rest: np.ndarray) -> bool:
+def _runs_past(rules: list[LongLine], rest: np.ndarray) -> bool:
     """Whether most of the rules end outside the box around the rest of the ink."""
     rows, columns = np.nonzero(rest >= max(1, 0.7 * pen_strength(rest)))
     # Quantiles, because what is left of the rules' own ends is no part of the drawing.

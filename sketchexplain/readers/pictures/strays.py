@@ -1,5 +1,7 @@
 """Telling a drawing's own detached parts from specks, punched holes and the edges of the sheet."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from sketchexplain.readers.pictures.ink import Ink, NoDrawing, central_pen_strength, inner_part, line_width
@@ -12,24 +14,36 @@ _LARGEST_SPECK, _LARGEST_BLOT = 0.05, 0.12
 _WIDEST_GAP_WHEN_CLEAN, _WIDEST_GAP_IN_PHOTOS = 0.22, 0.1
 
 
-def without_strays(ink: Ink, sheet: np.ndarray | None = None, edges: np.ndarray | None = None) -> Ink:
-    """Only the marks that belong to the drawing.
+@dataclass(frozen=True)
+class _Verdicts:
+    """Masks over the marks: those that may be the pen's, and of these, some that do not count on their own."""
 
-    For a photo, `sheet` masks the paper, and `edges` the places where its light changes sharply.
-    """
-    marks = Marks.of(ink.mask, 0 if sheet is None else max(sheet.shape) // 250)
-    if sheet is None or edges is None:
-        possible = ~_is_frame(marks, ink.mask)
-        doubtful = weak = np.zeros_like(possible)
-        gap = _WIDEST_GAP_WHEN_CLEAN
-    else:
-        possible, doubtful, weak = _sorted_out(marks, ink, sheet, edges)
-        gap = _WIDEST_GAP_IN_PHOTOS
+    possible: np.ndarray
+    only_if_near: np.ndarray
+    only_if_within: np.ndarray
+
+
+def clean_without_strays(ink: Ink) -> Ink:
+    """Only the marks of a clean picture that belong to the drawing."""
+    marks = Marks.of(ink.mask)
+    none = np.zeros(len(marks.areas), bool)
+    return _drawing(ink, marks, _Verdicts(~_is_frame(marks, ink.mask), none, none), _WIDEST_GAP_WHEN_CLEAN)
+
+
+def photo_without_strays(ink: Ink, sheet: np.ndarray, edges: np.ndarray) -> Ink:
+    """The same for a photo. `sheet` masks the paper, and `edges` the places where its light changes sharply."""
+    marks = Marks.of(ink.mask, widest_break=max(sheet.shape) // 250)
+    return _drawing(ink, marks, _judged(marks, ink, sheet, edges), _WIDEST_GAP_IN_PHOTOS)
+
+
+def _drawing(ink: Ink, marks: Marks, verdicts: _Verdicts, gap: float) -> Ink:
+    """The marks that are surely drawn, and the doubtful ones near them or among them."""
+    possible, weak = verdicts.possible, verdicts.only_if_within
     if not possible.any():
         raise NoDrawing("there are no lines on the paper; it is blank, or not a line drawing")
-    sure = possible & ~doubtful & ~weak
+    sure = possible & ~verdicts.only_if_near & ~weak
     body = _body(marks, sure if sure.any() else possible, line_width(ink.mask))
-    possible &= ~_is_printed_dot(marks, possible & ~body, body, ink.contrast)
+    possible = possible & ~_is_printed_dot(marks, possible & ~body, body, ink.contrast)
     if possible.sum() > _MOST_MARKS and (possible & ~weak).sum() > _MOST_MARKS / 2:
         raise NoDrawing(f"it has over {_MOST_MARKS:,} separate marks, as print has; it is not a line drawing")
     kept = marks.near(body, possible & ~weak, gap * marks.size_of(body))
@@ -76,8 +90,8 @@ def _is_frame(marks: Marks, mask: np.ndarray) -> np.ndarray:
     return outer if lined_sides < 4 or line_width(mask & ~inner) > 2 * pen else frame
 
 
-def _sorted_out(marks: Marks, ink: Ink, sheet: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Which of a photo's marks could be the pen's, which count only near the drawing, and which only within it."""
+def _judged(marks: Marks, ink: Ink, sheet: np.ndarray, edges: np.ndarray) -> _Verdicts:
+    """Grain, folds, the sheet's edges and scraps of rules are fainter than the pen, straighter, or farther out."""
     from scipy import ndimage
 
     pen, side = central_pen_strength(ink.contrast), max(sheet.shape)
@@ -97,7 +111,7 @@ def _sorted_out(marks: Marks, ink: Ink, sheet: np.ndarray, edges: np.ndarray) ->
     outer = ~marks.peak(_inner_mask(sheet.shape))
     is_scrap = (extents < 0.1 * side) & (faint | (on_edges > 0.35) | (level_or_upright & (peaks < 0.8 * pen)))
     weak = is_scrap | (level_or_upright & (faint | (outer & long)))
-    return ~(is_grain | is_edge | is_fold), at_rim | outer, weak
+    return _Verdicts(~(is_grain | is_edge | is_fold), only_if_near=at_rim | outer, only_if_within=weak)
 
 
 def _inner_mask(shape: tuple[int, ...]) -> np.ndarray:

@@ -33,7 +33,8 @@ def svg_sketch(data: bytes, name: str) -> Sketch:
     document, scene = _opened(data, name)
     paper, lines = _ink_on_page(scene, name)
     if _OWN_FILE_MARK in document.root.attrib:
-        return Sketch.from_strokes([line.points[: None if line.length else 1] for line in lines], source=name)
+        # A dot is written with its point once more than it has, since a lone "M x y" would not show.
+        return Sketch.from_strokes([line.points if line.length else line.points[:-1] for line in lines], source=name)
     lines = paint.without_colouring(lines, paper)
     if any(line.is_fill for line in lines) and (sketch := _traced_from_fills(document, scene, paper, lines)):
         return sketch
@@ -54,8 +55,8 @@ def _opened(data: bytes, name: str) -> tuple[Document, Scene]:
             scene = scene_of(document)
     except BadSketch:
         raise
-    except Exception as error:  # the libraries let many types through on a malformed attribute
-        raise BadSketch(f"{name}: damaged ({error or 'a malformed attribute'})") from None
+    except Exception:  # the libraries let many types through on a malformed attribute
+        raise BadSketch(f"{name}: damaged; a transform, length or style is malformed") from None
     for shape in scene.shapes:
         if not (shape.pen_width < MAX_COORDINATE and np.abs(np.concatenate(shape.lines)).max() < MAX_COORDINATE):
             raise BadSketch(f"{name}: a coordinate is NaN, infinite or missing")
