@@ -11,7 +11,7 @@ from pathlib import Path
 
 import outside
 import torch
-from measuring import print_table, seconds
+from measuring import COMMAND, duration, print_table, seconds
 
 import sketchexplain as sx
 
@@ -38,7 +38,7 @@ def command(network: torch.nn.Module, data: Path) -> None:
         torch.save(network.state_dict(), weights)
         script.write_text(SCRIPT.format(benchmarks=str(Path(__file__).absolute().parent), weights=str(weights)))
         arguments = ["wrap", script, data / "quickdraw/valid", "--classes", data / "quickdraw/paper30.txt"]
-        subprocess.run([sys.executable, "-m", "sketchexplain_cli", *arguments], check=True, capture_output=True)
+        subprocess.run([*COMMAND, *arguments], check=True, capture_output=True)
 
 
 def rows(data: Path):
@@ -63,7 +63,7 @@ def rows(data: Path):
         "`grad-cam` of 300 sketches": partial(sx.explain, sketches[::10], "grad-cam", model),
     }
     for name, function in work.items():
-        yield name, f"{seconds(function, 1):.2f} s"
+        yield name, duration(seconds(function))
 
 
 if __name__ == "__main__":

@@ -138,6 +138,7 @@ from .models.protocols import NetworkModel as NetworkModel
 from .models.protocols import OrderModel as OrderModel
 from .models.protocols import PatchAttentionModel as PatchAttentionModel
 from .models.protocols import PixelModel as PixelModel
+from .models.protocols import PointAttentionModel as PointAttentionModel
 from .models.protocols import PresenceModel as PresenceModel
 from .models.protocols import ShapeModel as ShapeModel
 from .models.protocols import StrokeAttentionModel as StrokeAttentionModel

@@ -11,6 +11,8 @@ import sketchexplain as sx
 if TYPE_CHECKING:
     from torch import Tensor
 
+_Attending = sx.PointAttentionModel | sx.StrokeAttentionModel | sx.PatchAttentionModel
+
 
 @dataclass(frozen=True)
 class AttentionRollout(sx.Explainer):
@@ -18,7 +20,8 @@ class AttentionRollout(sx.Explainer):
 
     rollout = (W_L + I) / 2 @ ... @ (W_1 + I) / 2, where W_l is the mean over the heads of layer l's attention
 
-    The row of [CLS] scores the strokes or the patches. No class plays a part, so the method has no target.
+    The row of [CLS] scores the strokes or the patches. A network that weighs each point gives those weights instead.
+    No class plays a part, so the method has no target.
 
     Example: `sx.explain(sx.examples(), "attention")[0].part(sx.Attention)`.
     """
@@ -28,13 +31,25 @@ class AttentionRollout(sx.Explainer):
     has_target = False
 
     def objection(self, model: sx.Classifier) -> str | None:
-        attends = isinstance(model, sx.StrokeAttentionModel | sx.PatchAttentionModel)
-        return None if attends else "it needs attention between all strokes or all image patches"
+        attends = isinstance(model, _Attending)
+        return (
+            None
+            if attends
+            else "it needs attention between all strokes or all image patches, or a weight for each point"
+        )
 
-    def explain(self, batch: sx.Batch[sx.StrokeAttentionModel | sx.PatchAttentionModel]) -> Iterator[list[Any]]:
+    def explain(self, batch: sx.Batch[_Attending]) -> Iterator[list[Any]]:
+        if isinstance(batch.model, sx.PointAttentionModel):
+            return _of_points(batch.model, batch.sketches)
         if isinstance(batch.model, sx.StrokeAttentionModel):
             return _of_strokes(batch.model, batch.sketches)
         return _of_patches(batch.model, batch.sketches)
+
+
+def _of_points(model: sx.PointAttentionModel, sketches: sx.SketchSet) -> Iterator[list[Any]]:
+    weights = model.point_attention(sketches).cpu().split(sketches.point_counts.tolist())
+    for sketch, own in zip(sketches, weights, strict=True):
+        yield [sx.SegmentScores.of_points(sketch, own.numpy(), "attention")]
 
 
 def _of_strokes(model: sx.StrokeAttentionModel, sketches: sx.SketchSet) -> Iterator[list[Any]]:
@@ -43,7 +58,7 @@ def _of_strokes(model: sx.StrokeAttentionModel, sketches: sx.SketchSet) -> Itera
         reach = rollout(weights)[0].cpu().numpy()
         finding: list[Any] = [
             sx.StrokeScores(reach[1 : count + 1], "attention rollout"),
-            sx.Attention(weights[..., real, real]),
+            sx.Attention(weights[..., real, real].cpu().numpy()),
         ]
         if weights.shape[-1] > count + 1:
             finding.append(f"{reach[count + 1 :].sum():.0%} of the rollout goes to padding, which is not shown.")

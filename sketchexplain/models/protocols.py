@@ -166,6 +166,14 @@ class StrokeAttentionModel(Classifier, Protocol):
 
 
 @runtime_checkable
+class PointAttentionModel(Classifier, Protocol):
+    """a weight for each point"""
+
+    def point_attention(self, sketches: Sequence[Sketch]) -> Tensor:
+        """[points]: the weight that the network gives each point of every sketch, end to end."""
+
+
+@runtime_checkable
 class PresenceModel(Classifier, Protocol):
     """class scores as a function of each stroke's presence"""
 
