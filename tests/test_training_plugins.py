@@ -12,6 +12,7 @@ from torch import nn
 
 import sketchexplain as sx
 from sketchexplain.registry import Entry
+from sketchexplain.testing import check_checkpoint_format
 
 
 @dataclass(frozen=True)
@@ -68,4 +69,5 @@ def test_a_plugins_checkpoint_format_opens(cli):
         np.savez(file, classes=CLASSES, weight=np.zeros((3, 784), "f4"), bias=np.array([0, 2, 0], "f4"))
     (result,) = cli.json("predict", "--model", "mine.linear", "--limit", 1)
     assert result["confidence"] == pytest.approx(float(torch.tensor([0.0, 2, 0]).softmax(0)[1]), abs=1e-5)
+    check_checkpoint_format("linear", Path("mine.linear"))
     assert "no installed checkpoint format" in cli.error("predict", "--model", ROOT / "README.md")
