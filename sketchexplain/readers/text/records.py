@@ -88,6 +88,8 @@ def _sketch(fields: dict[str, Any], source: str) -> Sketch:
     if drawing and _is_point(drawing[0]):
         drawing = [drawing]  # the points of a single stroke
     sketch = Sketch.from_drawing([_as_rows(stroke) for stroke in drawing], _label(fields), source)
+    if fields.get("traced") is True:  # as `sketchexplain read` saves it
+        sketch = replace(sketch, traced=True)
     parts = _parts(fields.get("parts"), drawing)
     return sketch if parts is None else replace(sketch, parts=parts)
 
