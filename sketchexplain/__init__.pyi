@@ -13,6 +13,12 @@ from .analysis.audit.sample import AuditSample as AuditSample
 from .analysis.gallery import gallery_explainer as gallery_explainer
 from .analysis.gallery import mistake_gallery as mistake_gallery
 from .analysis.job import AnalysisJob as AnalysisJob
+from .analysis.study.figures import StudyFigures as StudyFigures
+from .analysis.study.making import Study as Study
+from .analysis.study.making import make_study as make_study
+from .analysis.study.options import StudyOptions as StudyOptions
+from .analysis.study.scoring import StudyScores as StudyScores
+from .analysis.study.scoring import score_study as score_study
 from .common.device import evaluating as evaluating
 from .common.device import seeded as seeded
 from .common.device import using_device as using_device

@@ -47,6 +47,13 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         click.echo("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
+def with_interval(value: float | None, low: float | None, high: float | None, form: str) -> str:
+    """A cell such as `0.25 [0.20, 0.31]`, in the format `form`. It is empty if there is no value."""
+    if value is None:
+        return ""
+    return f"{value:{form}}" if low is None or high is None else f"{value:{form}} [{low:{form}}, {high:{form}}]"
+
+
 def progress(description: str, total: int | None = None, unit: str = " sketches") -> tqdm:
     pace = 0.2 if sys.stderr.isatty() else 30
     return tqdm(desc=description, total=total, unit=unit, delay=max(1, pace), mininterval=pace, leave=False)

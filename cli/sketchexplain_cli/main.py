@@ -23,6 +23,7 @@ COMMANDS = (
     "score",
     "analyze",
     "figure",
+    "study",
     "data",
     "plugins",
     "serve",

@@ -143,14 +143,8 @@ def _row(score: sx.Score) -> tuple[object, ...]:
         "higher" if score.higher_is_better else "lower",
         score.model,
         score.method,
-        _with_interval(score.value, score.low, score.high, ".3f") or "n/a",
+        console.with_interval(score.value, score.low, score.high, ".3f") or "n/a",
         score.count,
-        _with_interval(score.difference, score.difference_low, score.difference_high, "+.3f"),
+        console.with_interval(score.difference, score.difference_low, score.difference_high, "+.3f"),
         ", ".join(filter(None, [score.verdict, *figures, score.note])),
     )
-
-
-def _with_interval(value: float | None, low: float | None, high: float | None, form: str) -> str:
-    if value is None:
-        return ""
-    return f"{value:{form}}" if low is None or high is None else f"{value:{form}} [{low:{form}}, {high:{form}}]"

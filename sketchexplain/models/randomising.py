@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from sketchexplain.common.device import seeded
-from sketchexplain.models.protocols import NetworkModel, PixelModel
+from sketchexplain.models.protocols import NetworkModel
 from sketchexplain.readers.reading import examples
 
 Model = TypeVar("Model", bound=NetworkModel)
@@ -28,8 +28,7 @@ def randomised(model: Model, seed: int) -> Model:
         for weight, trained in zip(untrained.network.parameters(), model.network.parameters(), strict=True):
             if weight.is_floating_point() and torch.equal(weight, trained):
                 _redraw(weight)
-    if isinstance(untrained, PixelModel):
-        _measure_batch_norms(untrained)
+    _measure_batch_norms(untrained)
     return untrained
 
 
@@ -39,7 +38,7 @@ def _redraw(weight: Tensor) -> None:
     weight.copy_(mean.item() + max(spread.item(), _LEAST_SPREAD) * torch.randn(weight.shape))
 
 
-def _measure_batch_norms(model: PixelModel) -> None:
+def _measure_batch_norms(model: NetworkModel) -> None:
     """With default statistics the signal dies out, and any method would pass the sanity check by giving a flat map."""
 
     def measure(norm: _BatchNorm, inputs: tuple[Tensor, ...]) -> None:
