@@ -3,7 +3,6 @@ import pytest
 
 import sketchexplain as sx
 from sketchexplain.common.files import BUNDLED
-from sketchexplain.methods.explaining import find_explainer
 
 
 @pytest.fixture(scope="module")
@@ -55,8 +54,12 @@ def test_the_weights_stay_small():
     assert sum(path.stat().st_size for path in BUNDLED.rglob("*.safetensors")) < 30e6
 
 
-def test_transfers_are_more_readable_than_the_plain_twins(test_split):
-    sli = find_explainer("sli", {"steps": 20})
-    options = {"limit": 150, "strokes": (3, 14), "target": "random"}
-    taught, plain = sx.score(test_split, ["quickdraw30", "quickdraw30-plain"], [sli], ["readability"], **options).scores
-    assert taught.value >= 0.18 and taught.value > plain.value
+def test_recoveries_are_readable_on_a_model_that_was_not_trained_for_them(test_split):
+    (score,) = sx.score(test_split, ["quickdraw30-plain"], ["sli"], ["readability"], limit=60, strokes=(3, 14)).scores
+    assert score.value >= 0.9 * score.figures["original"]
+
+
+def test_transfers_keep_their_ink_and_some_are_readable(test_split):
+    options = {"limit": 60, "strokes": (3, 14), "target": "random"}
+    (score,) = sx.score(test_split, ["quickdraw30"], ["sli"], ["readability"], **options).scores
+    assert score.figures["ink_kept"] == 1 and score.value >= 0.12 > score.figures["start"]

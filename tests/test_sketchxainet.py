@@ -9,6 +9,7 @@ from plain import AuthorsNet, authors_inputs, authors_sli
 from torch.nn.utils import rnn
 
 import sketchexplain as sx
+from sketchexplain.models.sketchxainet.linear import linear
 from sketchexplain.models.sketchxainet.transformer import dropout
 
 
@@ -145,3 +146,29 @@ def test_dropout_drops_its_share_and_keeps_the_mean(share):
         dropped = dropout(torch.ones(333, 301), share)
     assert (dropped == 0).float().mean() == pytest.approx(share, abs=0.005)
     assert dropped.mean() == pytest.approx(1, abs=0.01)
+
+
+def test_copies_of_a_sketch_are_encoded_once_and_near_copies_are_not():
+    model, (one, other) = small_model("small"), random_sketches([4, 3])
+    cut = sx.Sketch(one.points, one.pen_up | (np.arange(len(one.points)) == one.pen_up.argmin()))
+    sketches = sx.SketchSet.of([one, one, cut, cut.moved_to(cut.locations / 2), other, other, one])
+    encoded = []
+    with sx.watching([model.network.shape], lambda _, __, output: encoded.append(len(output))):
+        logits = model.layout_function(sketches)(torch.tensor(sketches.locations))
+    assert encoded == [4 + 5 + 5 + 3 + 4]
+    np.testing.assert_allclose(logits.detach(), model.logits(sketches), atol=1e-5)
+
+
+def test_without_onednn_a_linear_layer_is_the_plain_one(monkeypatch):
+    x, weight = torch.rand(512, 8), torch.rand(4, 8)
+    expected = linear(x, weight, None)
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+    monkeypatch.delattr(torch.nn.functional, "conv2d")
+    torch.testing.assert_close(linear(x, weight, None), expected)
+
+
+def test_a_presence_never_reaches_the_fused_attention_that_fails_on_it_under_cuda(monkeypatch):
+    model, sketches = small_model("small"), random_sketches([3, 20])
+    expected = model.logits(sketches)
+    monkeypatch.delattr(torch.nn.functional, "scaled_dot_product_attention")
+    torch.testing.assert_close(model.presence_function(sketches)(torch.ones(23)), expected, atol=1e-5, rtol=1e-4)

@@ -23,7 +23,9 @@ def lead_over_rivals(logits: Tensor, targets: Tensor) -> Tensor:
     """
     places = torch.arange(logits.shape[1] - 1, device=logits.device)
     rivals = logits.gather(1, places + (places >= targets[:, None]))
-    temperature = rivals.detach().std(1, correction=0).clamp(*_TEMPERATURES)
+    temperature = (
+        rivals.detach().std(1, correction=0).nan_to_num(torch.inf).clamp(*_TEMPERATURES)
+    )  # a logit may be -inf
     log_count = logits.new_tensor(len(places)).log()
     soft_maximum = temperature * ((rivals / temperature[:, None]).logsumexp(1) - log_count)
     return logits.gather(1, targets[:, None])[:, 0] - soft_maximum
