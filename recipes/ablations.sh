@@ -1,24 +1,37 @@
 #!/bin/sh
-# SketchXAI's table 1 at a size for two cores: every model gets the same data and passes. See docs/analyses.md.
-# usage: ablations.sh DATA OUT
+# SketchXAI's table 1 at a size for two cores, and how readable SLI is on each network. See docs/networks.md.
+# usage: ablations.sh DATA OUT [NAME...]
+# DATA is QuickDraw in train/, valid/ and test/. Each NAME is one of the rows at the end; by default, all are run.
 set -eu
 data=$1 out=$2
+shift 2
+wanted=" $* "
 classes="$(dirname "$0")/../sketchexplain/bundled/quickdraw30.txt"
 
-train() {
-    printf '%s: ' "$1"
+# Every network gets the same sketches, steps, optimiser and seed, and SLI gets the same 100 test sketches.
+row() {
     name=$1
     shift
+    case $wanted in "  " | *" $name "*) ;; *) return ;; esac
+    echo "== $name"
     sketchexplain train "$data" --classes "$classes" --out "$out/$name" --resume \
-        --per-class 500 --epochs 1 --batch-size 64 --optimizer muon "$@"
+        --per-class 3000 --epochs 1 --optimizer muon --learning-rate 5e-3 "$@"
+    sketchexplain score "$data" --classes "$classes" --model "$out/$name" --out "$out/$name-sli" \
+        --method sli --metric readability --strokes 3-14 --limit 100
 }
 
-train layout --arch sketchxainet-small
-train plain --arch sketchxainet-small --loss plain
+row layout --arch sketchxainet-small
+row plain --arch sketchxainet-small --loss plain
 for input in shape location order; do
-    train "no-$input" --arch sketchxainet-small --loss plain --ablate "$input"
+    row "no-$input" --arch sketchxainet-small --loss plain --ablate "$input"
 done
-train cnn-small --arch cnn-small
-train sketch-a-net --arch sketch-a-net --width 16 --image-size 96 --learning-rate 3e-3
-train resnet --arch timm:resnet10t --image-size 48 --set line_width=1.25 --learning-rate 3e-3
-train vit --arch timm:test_vit --image-size 64 --learning-rate 3e-3
+
+row sketchformer --arch sketchformer --width 64 --depth 3 --set decoder_depth=1 --set heads=4 --set dropout=0
+row sketch-r2cnn --arch sketch-r2cnn --width 32 --depth 1 --set cnn=small --image-size 48 --set line_width=1.25
+row sketchmate --arch sketchmate --width 32 --depth 1 --set cnn=small --image-size 48 --set line_width=1.25
+row sketchaa --arch sketchaa --width 64 --set cnn=small --image-size 48 --set line_width=1.25
+
+row cnn-small --arch cnn-small
+row sketch-a-net --arch sketch-a-net --width 16 --image-size 96
+row resnet --arch timm:test_resnet --image-size 64
+row vit --arch timm:test_vit --image-size 64 --set line_width=3

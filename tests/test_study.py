@@ -156,6 +156,7 @@ def test_a_saved_study_and_its_answers_open():
 def test_a_study_asks_about_correct_predictions_by_each_method_and_control():
     wrong = [replace(sketch, label="car", source="wrong") for sketch in sx.examples() if sketch.label != "car"]
     right = [sketch for sketch in sx.examples() if sketch.label in ("sun", "bicycle")]
+    right[0] = replace(right[0], parts=("disc", *["ray"] * (right[0].stroke_count - 1)))
     study = sx.make_study([*wrong, *right], ["grad-cam"])
     asked = [(question.class_name, question.method, question.is_control) for question in study.key.questions]
     assert sorted(asked) == [
@@ -164,7 +165,8 @@ def test_a_study_asks_about_correct_predictions_by_each_method_and_control():
     folder = study.save("study")
     page = (folder / "questionnaire.html").read_text()
     assert not [word for word in ("grad-cam", '"ink"', '"random"', "quickdraw30", "ndjson", "://") if word in page]
-    assert [row["class"] for row in rows_of(folder / "parts.csv")] == ["bicycle", "sun"]
+    listed = [(row["class"], row["part"]) for row in rows_of(folder / "parts.csv")]
+    assert listed == [("bicycle", ""), ("sun", "disc"), ("sun", "ray")]
     assert sx.make_study([*wrong, *right], ["grad-cam"]).key == study.key
     assert sx.make_study([*wrong, *right], ["grad-cam"], look="own").key.study != study.key.study
 

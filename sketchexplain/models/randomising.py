@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from sketchexplain.common.device import seeded
-from sketchexplain.models.protocols import NetworkModel
+from sketchexplain.models.protocols import CamModel, NetworkModel, PixelModel
 from sketchexplain.readers.reading import examples
 
 Model = TypeVar("Model", bound=NetworkModel)
@@ -28,7 +28,8 @@ def randomised(model: Model, seed: int) -> Model:
         for weight, trained in zip(untrained.network.parameters(), model.network.parameters(), strict=True):
             if weight.is_floating_point() and torch.equal(weight, trained):
                 _redraw(weight)
-    _measure_batch_norms(untrained)
+    if isinstance(untrained, PixelModel | CamModel):
+        _measure_batch_norms(untrained)
     return untrained
 
 
