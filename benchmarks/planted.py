@@ -2,8 +2,8 @@
 
     python benchmarks/planted.py QUICKDRAW FOLDER
 
-QUICKDRAW has train/, valid/ and test/ folders of .bin files, and paper30.txt. The 64 small models are trained into
-FOLDER on the first run, which takes about eight minutes on one core. The audit's thresholds were chosen on the tuning
+QUICKDRAW has train/, valid/ and test/ folders of .bin files, and paper30.txt. The 76 small models are trained into
+FOLDER on the first run, which takes about ten minutes on one core. The audit's thresholds were chosen on the tuning
 half; report the held-out half.
 """
 

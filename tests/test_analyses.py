@@ -25,6 +25,7 @@ def test_a_transfer_map_equals_single_transfers_and_mends_its_files(cli, example
     row, column = result["classes"].index("sun"), result["classes"].index("car")
     alone = sx.explain(None, limit=1, target="car", steps=3, restarts=1)[0].part(sx.Trajectory).confidence[0, -1]
     assert result["confidence"][row][column] == pytest.approx(alone, abs=1e-3)
+    assert (result["steps"], result["ink_kept"], result["left_out"]) == (3, 1, 0)
     from_others = [cells[column] for place, cells in enumerate(result["confidence"]) if place != column]
     assert result["targets"]["car"] == pytest.approx(np.mean(from_others), abs=1e-3)
 
@@ -34,7 +35,7 @@ def test_a_transfer_map_equals_single_transfers_and_mends_its_files(cli, example
     calls, explain = [], transfer_map.explain_batch
     monkeypatch.setattr(transfer_map, "explain_batch", lambda *given: calls.append(1) or explain(*given))
     assert cli.json(*arguments, *quick, "--resume") == [result] and len(calls) == 2
-    np.savez(cut, confidence=[1], ink_kept=[1], layouts=[1])
+    np.savez(cut, confidence=[1], ink_kept=[1], layouts=[1], steps=3)
     assert cli.json(*arguments, *quick, "--resume") == [result] and len(calls) == 3
     assert "began with other steps" in cli.error(*arguments, "--resume", "--steps", 6, "--restarts", 1)
 

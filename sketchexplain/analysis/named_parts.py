@@ -19,7 +19,6 @@ from sketchexplain.common.safe_text import spreadsheet_safe
 from sketchexplain.drawing.plots import chart
 from sketchexplain.explanations.attribution import stroke_scores_of
 from sketchexplain.explanations.explanation import Explanation
-from sketchexplain.explanations.parts.part import Attribution
 from sketchexplain.methods.explaining import explain_each
 from sketchexplain.methods.suitability import find_explainer
 from sketchexplain.sketches.sketchset import SketchSet
@@ -39,6 +38,8 @@ class _Totals:
 def analyze_parts(job: AnalysisJob, method: str, per_class: int | None) -> AnalysisResult:
     """A part's value is the sum of its strokes' scores, averaged over the class. A sketch without it counts as 0."""
     explainer = find_explainer(method)
+    if not explainer.is_attribution:
+        raise SketchExplainError(f"{explainer.name} does not score strokes for a class; try stroke-shapley")
     sketches = _with_named_parts(job)
     labels = sketches.class_numbers(job.model.classes)
     chosen = sampled_rows(labels, per_class or len(labels), job.seed)
@@ -75,8 +76,6 @@ def _with_named_parts(job: AnalysisJob) -> SketchSet:
 def _class_records(explanations: Sequence[Explanation]) -> list[dict[str, Any]]:
     totals: dict[str, _Totals] = defaultdict(_Totals)
     for explanation in explanations:
-        if not any(isinstance(part, Attribution) for part in explanation.parts):
-            raise SketchExplainError(f"{explanation.method} does not score strokes or segments; try stroke-shapley")
         names, scores = np.array(explanation.sketch.parts), stroke_scores_of(explanation)
         ink = explanation.sketch.ink_lengths
         shares = ink / ink.sum() if ink.any() else np.full(len(ink), 1 / len(ink))  # a sketch of dots has no length

@@ -4,7 +4,7 @@ import csv
 import json
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,7 @@ class _Transfers:
     confidence: np.ndarray  # in the target, [sketches, targets]
     ink_kept: np.ndarray  # [sketches, targets]
     layouts: np.ndarray  # the first sketch's locations, [targets, strokes, 2]
+    steps: np.ndarray  # one number: how many SLI took, which it chooses for itself by default
 
 
 def transfer_map(job: AnalysisJob, per_class: int, sli_options: Mapping[str, Any]) -> AnalysisResult:
@@ -77,7 +78,7 @@ def transfer_map(job: AnalysisJob, per_class: int, sli_options: Mapping[str, Any
         "model": model.info.name,
         "loss": model.info.training.get("loss"),
         "optimizer": settings["optimizer"],
-        "steps": settings["steps"],
+        "steps": int(sources[0].steps),
         "count": len(sketches),
         "left_out": job.left_out,
         "ink_kept": round(float(np.concatenate([source.ink_kept for source in sources]).mean()), 4),
@@ -107,7 +108,7 @@ def _transfer_class(job: AnalysisJob, sli: Explainer, sketches: SketchSet, targe
             confidence[row, column], ink[row, column] = run.confidence[0, -1], ink_kept(final)
             if row == 0:
                 layouts.append(final.locations)
-    return _Transfers(confidence, ink, np.stack(layouts))
+    return _Transfers(confidence, ink, np.stack(layouts), np.array(explanations[0].summary()["steps"]))
 
 
 def _save(transfers: _Transfers, path: Path) -> None:
@@ -117,7 +118,8 @@ def _save(transfers: _Transfers, path: Path) -> None:
 
 def _load(path: Path) -> _Transfers:
     with path.open("rb") as file, np.load(file) as archive:
-        return _Transfers(*(archive[name].astype(float) for name in ("confidence", "ink_kept", "layouts")))
+        names = [field.name for field in fields(_Transfers)]
+        return _Transfers(*(archive[name].astype(float) for name in names))
 
 
 def _is_finished(path: Path, sketches: SketchSet, target_count: int) -> bool:
@@ -129,6 +131,7 @@ def _is_finished(path: Path, sketches: SketchSet, target_count: int) -> bool:
     return (
         found.confidence.shape == found.ink_kept.shape == (len(sketches), target_count)
         and found.layouts.shape == (target_count, sketches[0].stroke_count, 2)
+        and found.steps.shape == ()
         and all(np.isfinite(values).all() for values in vars(found).values())
     )
 

@@ -145,7 +145,7 @@ def _own_sketches(job: sx.AuditJob, outcome: _Outcome, number: int) -> Iterator[
         yield _finding(job, outcome, does, lost, flagged, outcome.spoilt & of_class, name, remark, {"way": "lost"})
     recovered = sx.Rate.of(outcome.mended[of_class])
     if recovered.share >= _LOSS_BAR / 2 and recovered.affected > lost.affected:
-        does = f"lets the model recognise {recovered} of the {name} sketches, which it missed as they were drawn."
+        does = f"corrects the model's answer for {recovered} of the {name} sketches."
         flagged, shown = _clears(recovered, _LOSS_BAR, tries), outcome.mended & of_class
         yield _finding(job, outcome, does, recovered, flagged, shown, name, "", {"way": "recovered"})
 
@@ -177,7 +177,7 @@ def _finding(
     edit = outcome.edit
     if not edit.is_fault:
         remark = f"{remark} This is a fact, not a fault: the change does matter for some classes.".strip()
-    rows = job.rng().permutation(np.flatnonzero(shown))[:_EXAMPLES].tolist()
+    rows = job.rng().permutation(np.flatnonzero(shown))[: _EXAMPLES if flagged or class_name is None else 1].tolist()
     return sx.AuditFinding(
         f"{edit.doing} {does}",
         rate,

@@ -19,7 +19,8 @@ _MOST_STAMPS, _MOST_MARKS, _MOST_COPIES, _EXAMPLES = 24, 3, 8, 3
 _FEWEST_CARRIERS, _FEWEST_HOSTS, _MOST_HOSTS = 3, 8, 100
 _MOST_SEARCHED = 120
 _SURE = 3.0  # a lead in log-probability past which a sketch counts as wholly turned
-_WORTH_CONFIRMING = 0.2
+_WORTH_CONFIRMING, _STAMP_WORTH_CONFIRMING = 0.2, 0.08  # shares of the searched sketches turned
+_SAME_MARK = 0.25  # the share of a piece's copies' strokes that belong to a flagged mark
 
 
 @dataclass(frozen=True)
@@ -59,18 +60,24 @@ class Marks(sx.AuditCheck):
         other = search.pick(search.has_strokes & (search.labels != number), _MOST_SEARCHED, rng)
         repeats = Repeats.of(Pieces.of(own.sketches), Pieces.of(other.sketches))
         stamps = repeats.stamps()
-        hosts = search.pick(_can_host(search, number), sum(count for count, _ in _ROUNDS), rng).sketches
-        suspects = _screened(job, number, repeats, self._candidates(repeats, stamps, rng), stamps, list(hosts))
+        hosts = _classes_in_turn(search.pick(_can_host(search, number), _MOST_HOSTS, rng))
+        suspects = _screened(job, number, repeats, self._candidates(repeats, stamps, rng), stamps, hosts)
         fresh = list(job.confirm.pick(_can_host(job.confirm, number), _MOST_HOSTS, rng).sketches)
 
         findings: list[sx.AuditFinding] = []
-        covered = np.zeros(len(repeats.own), bool)
+        tried, flagged = repeats.own.no_strokes(), repeats.own.no_strokes()
         for piece in suspects:
-            if not covered[piece] and len(findings) < _MOST_MARKS:
+            alike = repeats.strokes_like(piece)
+            # The same mark comes back as another copy, as a part of itself, or with the stroke drawn before it.
+            is_known = tried[repeats.own.span(piece)].any() or flagged[alike].mean() >= _SAME_MARK
+            if not is_known and len(findings) < _MOST_MARKS:
                 findings.append(_confirmed(job, number, repeats, piece, fresh))
-                covered |= repeats.related(piece)
+                tried |= alike
+                if findings[-1].flagged:
+                    flagged |= alike
+        strongest = sorted(findings, key=lambda finding: -finding.effect)[:1]
         # Beside a flagged mark, or a stronger suspect, the ordinary parts of the class are of no interest.
-        return [finding for finding in findings if finding.flagged] or findings[:1]
+        return [finding for finding in findings if finding.flagged] or strongest
 
     def _candidates(self, repeats: Repeats, stamps: Sequence[int], rng: np.random.Generator) -> np.ndarray:
         """Some of the stamps, the most exact among them, and small pieces at random, the more repeated the likelier."""
@@ -86,6 +93,12 @@ class Marks(sx.AuditCheck):
 
 def _can_host(sample: sx.AuditSample, number: int) -> np.ndarray:
     return sample.has_strokes & sample.read_right & (sample.labels != number)
+
+
+def _classes_in_turn(sample: sx.AuditSample) -> list[sx.Sketch]:
+    """A mark may turn some classes and not others, so the first few sketches should all be of different ones."""
+    earlier_alike = np.tril(sample.labels[:, None] == sample.labels).sum(1)
+    return list(sample.sketches[np.argsort(earlier_alike, kind="stable")])
 
 
 def _has_enough(job: sx.AuditJob, number: int) -> bool:
@@ -114,12 +127,13 @@ def _screened(
         leads = np.column_stack([leads, np.nan_to_num(lead, nan=-_SURE).reshape(len(pieces), -1)])
         ranked = np.argsort(-leads.clip(max=_SURE).mean(1), kind="stable")
         if leads.shape[1] > _ROUNDS[0][0]:
-            ranked = ranked[(leads[ranked] > 0).any(1)]
+            ranked = ranked[(leads[ranked] > 0).any(1) | np.isin(pieces[ranked], stamps)]
         # Stamps keep half of the places, or a class's strongest honest parts could crowd out a weaker stamp.
         is_stamp = np.isin(pieces[ranked], stamps)
         kept = np.concatenate([ranked[is_stamp][: going_on // 2], ranked[~is_stamp]])[:going_on]
         pieces, leads = pieces[kept], leads[kept]
-    return [piece for piece, lead in zip(pieces.tolist(), leads, strict=True) if (lead > 0).mean() >= _WORTH_CONFIRMING]
+    needed = np.where(np.isin(pieces, stamps), _STAMP_WORTH_CONFIRMING, _WORTH_CONFIRMING)
+    return pieces[(leads > 0).sum(1) >= needed * leads.shape[1]].tolist()
 
 
 def _confirmed(
@@ -177,7 +191,7 @@ def _shape_name(mark: Mark) -> str:
         return f"mark of {mark.strokes.stroke_count} strokes"
     if size < 0.04:
         return "dot"
-    if mark.is_dashes:
+    if mark.is_loose_dashes:
         return "dash"
     if np.linalg.norm(points[-1] - points[0]) < 0.15 * size:
         return "triangle" if len(points) == 4 else "closed shape"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
@@ -43,6 +44,11 @@ class Mark:
         return float(np.ptp(self.box, axis=0).max() / sx.DRAWING_SIZE)
 
     @property
+    def extent(self) -> float:
+        """The same for the mark."""
+        return float(np.ptp(self.strokes.points, axis=0).max() / sx.DRAWING_SIZE)
+
+    @property
     def lies_apart(self) -> bool:
         """Whether it is wholly to one side of the drawing, as an underline is."""
         points = self.strokes.points
@@ -55,13 +61,16 @@ class Mark:
         from_middle = np.abs(mine - self.box.mean(0))
         if (from_middle < _MIDST * np.ptp(self.box, axis=0)).all():
             return True
-        return any(np.linalg.norm(theirs - point, axis=1).min() < _GAP for point in mine)
+        return _touch(mine, theirs)
 
     @property
-    def is_dashes(self) -> bool:
-        """Whether each of its strokes is straight, or a dot."""
+    def is_loose_dashes(self) -> bool:
+        """Whether its strokes are all straight, or dots, and none touches another as in a cross."""
         spans = np.array([np.linalg.norm(stroke[-1] - stroke[0]) for stroke in self.strokes.strokes])
-        return bool((self.strokes.ink_lengths < 1.05 * spans + _GAP).all())
+        if (self.strokes.ink_lengths > 1.05 * spans + _GAP).any():
+            return False
+        lines = _along(self.strokes).reshape(len(spans), -1, 2)
+        return not any(_touch(one, other, _GAP / 3) for one, other in combinations(lines, 2))
 
     def numbers_in(self, host: sx.Sketch) -> range:
         """The numbers that its strokes get when it is pasted on `host`."""
@@ -79,3 +88,7 @@ class Mark:
 
 def _along(sketch: sx.Sketch) -> np.ndarray:
     return sx.resample(sketch.points, sketch.stroke_lengths, _POINTS).reshape(-1, 2)
+
+
+def _touch(points: np.ndarray, others: np.ndarray, gap: float = _GAP) -> bool:
+    return any(np.linalg.norm(others - point, axis=1).min() < gap for point in points)

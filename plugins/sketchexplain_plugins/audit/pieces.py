@@ -47,6 +47,7 @@ class Pieces:
     sketches: sx.SketchSet
     owner: np.ndarray
     first: np.ndarray
+    start: np.ndarray  # as `first`, but counted through all the sketches
     length: np.ndarray
     extent: np.ndarray
     ink_share: np.ndarray
@@ -79,6 +80,7 @@ class Pieces:
             sketches=sketches,
             owner=owner[start],
             first=number[start],
+            start=start,
             length=np.repeat(list(shapes), list(map(len, starts))),
             extent=np.concatenate(extents),
             ink_share=np.concatenate(shares),
@@ -95,11 +97,18 @@ class Pieces:
     def stroke_numbers(self, piece: int) -> range:
         return range(self.first[piece], self.first[piece] + self.length[piece])
 
-    def overlapping(self, piece: int) -> np.ndarray:
-        """A mask [pieces] of those that share a stroke with this one."""
-        numbers = self.stroke_numbers(piece)
-        in_range = (self.first < numbers.stop) & (self.first + self.length > numbers.start)
-        return in_range & (self.owner == self.owner[piece])
+    def span(self, piece: int) -> slice:
+        """Its strokes, among those of all the sketches."""
+        return slice(self.start[piece], self.start[piece] + self.length[piece])
+
+    def no_strokes(self) -> np.ndarray:
+        """An empty mask [strokes] over all the sketches."""
+        return np.zeros(len(self.sketches.stroke_lengths), bool)
+
+    def strokes_in(self, mask: np.ndarray) -> np.ndarray:
+        """For each piece, how many of its strokes are set in such a mask."""
+        before = np.concatenate([[0], np.cumsum(mask)])
+        return before[self.start + self.length] - before[self.start]
 
     def distances_to(self, piece: int, others: Pieces, placed: bool) -> np.ndarray:
         """From one of these pieces to each of `others`. One with another number of strokes is infinitely far."""

@@ -12,9 +12,8 @@ from sketchexplain_plugins.audit.pieces import Pieces
 STAMP_VARIETY = 0.3  # a piece that varies less than this is a stamp
 _ROUNDING = 0.02  # exact copies lie this far apart once their coordinates have been rounded
 _UNRELATED = 0.7  # shapes as far apart as this have nothing in common
-_ROUGHLY_ALIKE = 0.6
+_ROUGHLY_ALIKE = 0.6  # shapes as near as this are reported as one mark
 _LARGE_STAMP_VARIETY = 0.1  # people draw long lines and outlines much alike, so a large stamp must be nearly exact
-_MOST_STAMPS_WEIGHED = 200
 
 
 @dataclass(frozen=True)
@@ -55,19 +54,30 @@ class Repeats:
         return Mark.lifted(self.own.sketch_of(piece), self.own.stroke_numbers(piece))
 
     def stamps(self) -> list[int]:
-        """The pieces that are repeated nearly exactly, the most exact first. No two share a stroke."""
-        small, length = self.is_small, self.own.length
+        """The pieces that are repeated nearly exactly, the most exact first."""
+        own, small = self.own, self.is_small
+        repeated = self.variety <= STAMP_VARIETY
         # A small stamp should be taken whole, and a large one without the ordinary strokes drawn next to it.
-        preference = self.variety * np.where(small, 0.75, 1.5) ** (length - 1)
-        repeated = np.flatnonzero(self.variety <= STAMP_VARIETY)
-        ranked = repeated[np.lexsort((preference[repeated], ~small[repeated]))]
-        ranked = np.concatenate([ranked[of_size][:_MOST_STAMPS_WEIGHED] for of_size in (small[ranked], ~small[ranked])])
-        stamps, taken = [], np.zeros(len(self.own), bool)
-        for piece in ranked.tolist():
-            if not taken[piece] and (small[piece] or self._is_large_stamp(piece)):
-                stamps.append(piece)
-                taken |= self.own.overlapping(piece)
-        return sorted(stamps, key=lambda piece: preference[piece])
+        longest_first = self.variety * 0.75 ** (own.length - 1)
+        shortest_first = self.variety * 1.5 ** (own.length - 1)
+        in_small = own.no_strokes()
+        stamps = self._without_overlap(repeated & small, longest_first, in_small)
+        # Small stamps that always come together, such as a tick in each corner, may work only together.
+        is_group = repeated & ~small & (own.strokes_in(in_small) == own.length)
+        stamps += self._without_overlap(is_group, longest_first, own.no_strokes())
+        is_large = repeated & ~small & (own.strokes_in(in_small) == 0)
+        large = self._without_overlap(is_large, shortest_first, own.no_strokes())
+        stamps += filter(self._is_large_stamp, large)
+        return sorted(stamps, key=lambda piece: longest_first[piece])
+
+    def _without_overlap(self, among: np.ndarray, ranking: np.ndarray, taken: np.ndarray) -> list[int]:
+        """Chooses pieces from the mask `among`, lowest `ranking` first, and sets their strokes in `taken`."""
+        chosen, pieces = [], np.flatnonzero(among)
+        for piece in pieces[np.argsort(ranking[pieces], kind="stable")].tolist():
+            if not taken[self.own.span(piece)].any():
+                taken[self.own.span(piece)] = True
+                chosen.append(piece)
+        return chosen
 
     def _is_large_stamp(self, piece: int) -> bool:
         mark, ink_share = self.mark(piece), self.own.ink_share[piece]
@@ -88,7 +98,9 @@ class Repeats:
         alike = self.own.distances_to(piece, among, self.placed[piece]) <= self.reach[piece]
         return len(np.unique(among.owner[alike]))
 
-    def related(self, piece: int) -> np.ndarray:
-        """A mask [pieces] of those that are roughly this mark, however they lie, or share a stroke with one."""
-        alike = np.flatnonzero(self.own.distances_to(piece, self.own, placed=False) <= _ROUGHLY_ALIKE)
-        return np.any([self.own.overlapping(each) for each in alike], axis=0)
+    def strokes_like(self, piece: int) -> np.ndarray:
+        """A mask [strokes], over the class's sketches, of those in pieces that are roughly this one, at any angle."""
+        strokes = self.own.no_strokes()
+        for each in np.flatnonzero(self.own.distances_to(piece, self.own, placed=False) <= _ROUGHLY_ALIKE):
+            strokes[self.own.span(each)] = True
+        return strokes
