@@ -98,4 +98,4 @@ def test_the_manuals_page_runs_and_its_first_program_has_ten_lines(shapes, monke
     monkeypatch.setitem(sys.modules, "tutorial", outside)
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/own-models.md").read_text(), re.DOTALL)
     exec("\n".join(blocks), variables := {})
-    assert len(blocks[0].splitlines()) <= 10 and variables["found"].accuracy > 0.95 and list(Path().glob("sun*.png"))
+    assert len(blocks[0].splitlines()) <= 10 and variables["found"].accuracy > 0.95 and list(Path().glob("table*.png"))

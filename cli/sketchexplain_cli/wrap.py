@@ -20,6 +20,8 @@ def _settings(context: click.Context, parameter: click.Parameter, texts: Sequenc
         name, equals, value = text.partition("=")
         if not equals:
             raise click.BadParameter(f"{text!r} is not NAME=VALUE")
+        if name in ("network", "classes", "data", "limit", "seed", "on_bad", "on_progress"):
+            raise click.BadParameter(f"{name} is not a setting of the model")
         try:
             settings[name.replace("-", "_")] = ast.literal_eval(value)
         except (ValueError, SyntaxError):
@@ -80,7 +82,7 @@ def command(
     else:
         _say(found, opened, methods)
     if found.warning:
-        raise sx.SketchExplainError(f"even with the best settings, {found.warning}")
+        raise sx.SketchExplainError("even with the best settings, the model does not read these sketches")
     if out:
         out.parent.mkdir(parents=True, exist_ok=True)
         out.write_text(_script(found, opened, names), encoding="utf-8")

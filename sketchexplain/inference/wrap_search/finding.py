@@ -40,7 +40,7 @@ class Wrapping:
 
     `accuracy` is measured on the `count` sketches that chose the settings, so it is a little too good.
     `classes_were_sorted` says that the model's scores are in alphabetical order, and not in the order given.
-    `warning` is set if the model is near chance even so.
+    `warning` is set, and logged, if the model is near chance even so.
     """
 
     model: Classifier
@@ -66,8 +66,7 @@ class Wrapping:
         return {key: getattr(self, key) for key in keys} | {"classes": list(self.model.classes), "code": self.code()}
 
     def __str__(self) -> str:
-        lines = [f"# {self.accuracy:.1%} right on {self.count:,} sketches", self.code()]
-        return "\n".join([*lines, f"# Warning: {self.warning}"] if self.warning else lines)
+        return f"# {self.accuracy:.1%} right on {self.count:,} sketches\n{self.code()}"
 
 
 @torch.inference_mode(False)
@@ -106,7 +105,7 @@ def find_wrapping(
     settings = best.space.tidied(best.settings)
     model = best.space.wrap(network, orders[contest.order], **settings)
     accuracy = float((all_logits(model, sketches).argmax(1) == contest.labels).mean())
-    warning = AnswerTally(model).try_on(sketches).warning()
+    warning = AnswerTally(model).try_on(sketches).log_warning()
     function, were_sorted = best.space.wrap.__name__, contest.order > 0
     return Wrapping(model, function, settings, accuracy, len(sketches), contest.entry_count, were_sorted, warning)
 
