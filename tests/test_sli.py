@@ -158,3 +158,11 @@ def test_another_restart_is_shown_with_its_own_verdict():
     assert not third.details["reached"] and "not reached" in third.notes[0] and third.notes[1] == "Another note."
     with pytest.raises(sx.SketchExplainError, match="no restart 3"):
         sx.with_restart(result, 3)
+
+
+@pytest.mark.parametrize("kind", [Differentiable, BlackBox])
+def test_layout_scores_are_the_models_own(kind):
+    model, layouts = kind(), np.stack([HOME, HOME[::-1], 0 * HOME])
+    expected = torch.tensor(sx.all_logits(model, [DASHES.moved_to(layout) for layout in layouts])).log_softmax(1)
+    scores = sx.layout_scores(model, [DASHES], layouts, np.array([[2, 1]]))
+    np.testing.assert_allclose(scores[0], expected[:, [2, 1]], atol=1e-4)

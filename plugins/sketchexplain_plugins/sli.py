@@ -62,6 +62,7 @@ class StrokeLocationInversion(Inversion):
             self,
             task=task,
             init=self.init or ("drawn" if task == "transfer" else "random"),
+            steps=self.steps or (None if self.optimizer == "adam" else 100),
             restarts=self.restarts or (1 if self.optimizer == "paper" else 3),
         )
 

@@ -60,7 +60,7 @@ class Trajectory(Part):
         if last <= CONFIDENT:
             return [f"The target was not reached: its confidence ends at {last:.0%}."]
         if first >= CONFIDENT:
-            return [f"The start was already confident ({first:.0%}), so the confidence at the end shows nothing."]
+            return [f"The start was already confident ({first:.0%}), so go by the picture and not by the confidence."]
         return []
 
     def with_first(self, run: int) -> Trajectory:
