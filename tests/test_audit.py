@@ -92,6 +92,18 @@ def test_a_mark_that_a_black_box_relies_on_is_flagged_once(plant, model, stroke_
     assert record["class_share"] == pytest.approx(share, abs=0.15) and record["other_share"] == 0
 
 
+def test_a_weaker_mark_is_not_crowded_out_by_a_stronger_one():
+    def both(strokes, rng):
+        return [*(stroke - 0.3 for stroke in CROSS), *strokes, TRIANGLE[0] + 1.1]
+
+    def rule(sketch):
+        has_cross = sum(len(stroke) == 2 for stroke in sketch.strokes) == 2
+        return 1 if has_cross or (any(map(is_closed, sketch.strokes)) and honest(sketch) == 0) else honest(sketch)
+
+    flagged = sx.audit(sketches(40, plant=both), black_box(rule), checks=["mark"], pieces=5).flagged
+    assert [(len(finding.details["drawing"]), finding.effect) for finding in flagged] == [(2, 1), (1, 0.5)]
+
+
 def test_a_mark_that_the_model_ignores_is_not_flagged():
     assert sx.audit(sketches(60, plant=at_corner(TRIANGLE)), black_box(honest), checks=["mark"]).findings == []
 

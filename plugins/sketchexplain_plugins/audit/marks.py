@@ -11,16 +11,12 @@ import sketchexplain as sx
 from sketchexplain_plugins.audit.bar import STAMP_BAR, bar
 from sketchexplain_plugins.audit.pasting import Mark
 from sketchexplain_plugins.audit.pieces import Pieces
-from sketchexplain_plugins.audit.repeats import STAMP_VARIETY, Repeats
+from sketchexplain_plugins.audit.repeats import Repeats
+from sketchexplain_plugins.audit.screening import suspects
 
-# Each round pastes the best pieces of the round before on more sketches: (sketches, pieces that go on).
-_ROUNDS = ((2, 20), (6, 6), (16, 6))
-_MOST_STAMPS, _MOST_MARKS, _MOST_COPIES, _EXAMPLES = 24, 3, 8, 3
-_FEWEST_CARRIERS, _FEWEST_HOSTS, _MOST_HOSTS = 3, 8, 100
-_MOST_SEARCHED = 120
-_SURE = 3.0  # a lead in log-probability past which a sketch counts as wholly turned
-_WORTH_CONFIRMING, _STAMP_WORTH_CONFIRMING = 0.2, 0.08  # shares of the searched sketches turned
-_SAME_MARK = 0.25  # the share of a piece's copies' strokes that belong to a flagged mark
+_MOST_MARKS, _MOST_COPIES, _EXAMPLES = 4, 8, 3  # in a class; of a mark; on the page
+_FEWEST_CARRIERS, _FEWEST_HOSTS, _MOST_HOSTS, _MOST_SEARCHED = 3, 8, 100, 120  # sketches
+_SAME_MARK = 0.25  # if this share of the strokes of a piece's copies belong to a flagged mark, it is that mark again
 
 
 @dataclass(frozen=True)
@@ -59,14 +55,12 @@ class Marks(sx.AuditCheck):
         own = search[search.has_strokes & (search.labels == number)][:_MOST_SEARCHED]
         other = search.pick(search.has_strokes & (search.labels != number), _MOST_SEARCHED, rng)
         repeats = Repeats.of(Pieces.of(own.sketches), Pieces.of(other.sketches))
-        stamps = repeats.stamps()
-        hosts = _classes_in_turn(search.pick(_can_host(search, number), _MOST_HOSTS, rng))
-        suspects = _screened(job, number, repeats, self._candidates(repeats, stamps, rng), stamps, hosts)
+        hosts = search.pick(_can_host(search, number), _MOST_HOSTS, rng)
         fresh = list(job.confirm.pick(_can_host(job.confirm, number), _MOST_HOSTS, rng).sketches)
 
         findings: list[sx.AuditFinding] = []
         tried, flagged = repeats.own.no_strokes(), repeats.own.no_strokes()
-        for piece in suspects:
+        for piece in suspects(job, number, repeats, hosts, self.pieces):
             alike = repeats.strokes_like(piece)
             # The same mark comes back as another copy, as a part of itself, or with the stroke drawn before it.
             is_known = tried[repeats.own.span(piece)].any() or flagged[alike].mean() >= _SAME_MARK
@@ -79,61 +73,15 @@ class Marks(sx.AuditCheck):
         # Beside a flagged mark, or a stronger suspect, the ordinary parts of the class are of no interest.
         return [finding for finding in findings if finding.flagged] or strongest
 
-    def _candidates(self, repeats: Repeats, stamps: Sequence[int], rng: np.random.Generator) -> np.ndarray:
-        """Some of the stamps, the most exact among them, and small pieces at random, the more repeated the likelier."""
-        half = _MOST_STAMPS // 2
-        tried_stamps = np.concatenate([stamps[:half], rng.permutation(stamps[half:])[:half]]).astype(int)
-        weights = repeats.is_small / repeats.own.length / repeats.variety.clip(STAMP_VARIETY, 1)
-        weights[list(stamps)] = 0
-        count = min(self.pieces, np.count_nonzero(weights))
-        if not count:
-            return tried_stamps
-        return np.concatenate([tried_stamps, rng.choice(len(weights), count, replace=False, p=weights / weights.sum())])
-
 
 def _can_host(sample: sx.AuditSample, number: int) -> np.ndarray:
     return sample.has_strokes & sample.read_right & (sample.labels != number)
-
-
-def _classes_in_turn(sample: sx.AuditSample) -> list[sx.Sketch]:
-    """A mark may turn some classes and not others, so the first few sketches should all be of different ones."""
-    earlier_alike = np.tril(sample.labels[:, None] == sample.labels).sum(1)
-    return list(sample.sketches[np.argsort(earlier_alike, kind="stable")])
 
 
 def _has_enough(job: sx.AuditJob, number: int) -> bool:
     own = np.count_nonzero(job.search.has_strokes & (job.search.labels == number))
     to_search, to_confirm = (np.count_nonzero(_can_host(sample, number)) for sample in (job.search, job.confirm))
     return bool(own >= _FEWEST_CARRIERS and to_search > 0 and to_confirm >= _FEWEST_HOSTS)
-
-
-def _screened(
-    job: sx.AuditJob,
-    number: int,
-    repeats: Repeats,
-    pieces: np.ndarray,
-    stamps: Sequence[int],
-    hosts: Sequence[sx.Sketch],
-) -> list[int]:
-    """The pieces that turn enough of the `hosts` to be worth confirming: stamps first, then the strongest first."""
-    marks = {piece: repeats.mark(piece) for piece in pieces.tolist()}
-    leads = np.zeros((len(pieces), 0))
-    for host_count, going_on in _ROUNDS:
-        new_hosts = hosts[leads.shape[1] :][:host_count]
-        if not (new_hosts and len(pieces)):
-            break
-        scores = job.log_probabilities([marks[piece].pasted_on(host) for piece in pieces for host in new_hosts])
-        lead = scores[:, number] - np.delete(scores, number, axis=1).max(1)
-        leads = np.column_stack([leads, np.nan_to_num(lead, nan=-_SURE).reshape(len(pieces), -1)])
-        ranked = np.argsort(-leads.clip(max=_SURE).mean(1), kind="stable")
-        if leads.shape[1] > _ROUNDS[0][0]:
-            ranked = ranked[(leads[ranked] > 0).any(1) | np.isin(pieces[ranked], stamps)]
-        # Stamps keep half of the places, or a class's strongest honest parts could crowd out a weaker stamp.
-        is_stamp = np.isin(pieces[ranked], stamps)
-        kept = np.concatenate([ranked[is_stamp][: going_on // 2], ranked[~is_stamp]])[:going_on]
-        pieces, leads = pieces[kept], leads[kept]
-    needed = np.where(np.isin(pieces, stamps), _STAMP_WORTH_CONFIRMING, _WORTH_CONFIRMING)
-    return pieces[(leads > 0).sum(1) >= needed * leads.shape[1]].tolist()
 
 
 def _confirmed(
