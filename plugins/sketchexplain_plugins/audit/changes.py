@@ -11,7 +11,7 @@ import numpy as np
 import sketchexplain as sx
 from sketchexplain_plugins.audit.edits import EDITS, Edit
 
-_SEARCHED_PER_CLASS, _EXAMPLES = 12, 4
+_SEARCHED_PER_CLASS, _EXAMPLES, _FEW = 12, 4, 20  # sketches
 # The shares of answers that a change must spoil to be flagged: of all, of one class, and in favour of one class.
 _OVERALL_BAR, _LOSS_BAR, _GAIN_BAR = 0.03, 0.25, 0.15
 _BEYOND_DOUBT = 0.15  # more answers than this are not just the doubtful ones
@@ -63,6 +63,8 @@ class Changes(sx.AuditCheck):
         edits = [edit for edit in EDITS if has_strokes or not edit.needs_strokes]
         if not has_strokes:
             job.not_checked("pictures have no strokes to reorder, reverse, cut, join or resample")
+        if len(job.confirm) < _FEW:
+            job.not_checked(f"too few sketches to confirm any but the largest effects on ({len(job.confirm)})")
         searched = _outcomes(job, job.search, edits, _SEARCHED_PER_CLASS, "trying changes")
         strongest: dict[str, _Outcome] = {}
         for outcome in sorted(searched, key=lambda outcome: -outcome.spoilt_among().share):

@@ -29,6 +29,8 @@ class Confusions(sx.AuditCheck):
         if not job.labelled:
             job.not_checked("the sketches have no labels to compare the answers with")
             return
+        if not len(job.search):
+            job.not_checked("too few sketches to find a confusion in some and confirm it in others")
         wrong = job.search[~job.search.read_right]
         mistakes = Counter(zip(wrong.labels.tolist(), wrong.answers.tolist(), strict=True))
         for (label, answer), _ in mistakes.most_common(self.pairs):

@@ -101,6 +101,6 @@ class Repeats:
     def strokes_like(self, piece: int) -> np.ndarray:
         """A mask [strokes], over the class's sketches, of those in pieces that are roughly this one, at any angle."""
         strokes = self.own.no_strokes()
-        for each in np.flatnonzero(self.own.distances_to(piece, self.own, placed=False) <= _ROUGHLY_ALIKE):
+        for each in np.flatnonzero(self.own.distances_to(piece, self.own, placed=False) <= _ROUGHLY_ALIKE).tolist():
             strokes[self.own.span(each)] = True
         return strokes

@@ -52,7 +52,7 @@ def _candidates(repeats: Repeats, ordinary: int, rng: np.random.Generator) -> tu
             families[is_copy & (families == _NO_STAMP)] = place
     weights = repeats.is_small / repeats.own.length / repeats.variety.clip(STAMP_VARIETY, 1)
     weights[stamps] = 0
-    if count := min(ordinary, np.count_nonzero(weights)):
+    if count := min(ordinary, int(np.count_nonzero(weights))):
         pieces += rng.choice(len(weights), count, replace=False, p=weights / weights.sum()).tolist()
     return np.array(pieces, int), np.append(families, np.full(count, _NO_STAMP))
 

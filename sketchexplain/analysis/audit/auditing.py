@@ -65,7 +65,7 @@ def audit(
     if limit is not None and limit < 1:
         raise SketchExplainError(f"the limit must be at least 1, not {limit}")
     chosen = _configured_checks(checks, options)
-    given = list(model) if isinstance(model, list | tuple) else [model] if model is not None else []
+    given = _as_list(model)
     models = [as_model(each) for each in given] or [default_model(_holds_pictures(data))]
     focus_by_model = [None if focus is None else class_number(focus, each.classes) for each in models]
     selection = select(data, models, classes=classes, limit=limit, include_seen=include_seen, seed=seed, on_bad=on_bad)
@@ -105,6 +105,12 @@ def audit(
         warnings=warnings,
         not_checked=not_checked,
     )
+
+
+def _as_list(model: Model | Sequence[Model] | None) -> list[Model]:
+    if isinstance(model, Sequence) and not isinstance(model, str):
+        return list(model)
+    return [] if model is None else [model]
 
 
 def _configured_checks(checks: Sequence[Check] | None, options: Mapping[str, Any]) -> list[AuditCheck]:
