@@ -25,7 +25,7 @@ def browser(tmp_path_factory):
             yield playwright.firefox.launch(
                 executable_path=program,
                 channel="moz-firefox",
-                firefox_user_prefs={"ui.prefersReducedMotion": 1},
+                firefox_user_prefs={"browser.download.alwaysOpenPanel": False},  # it would take the keyboard
                 downloads_path=Visitor.firefox_downloads,
             )
         else:
@@ -35,9 +35,7 @@ def browser(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def context(browser):
-    # Without motion, results do not play by themselves. Firefox is told so by a preference.
-    calm = {"reduced_motion": "reduce"} if browser.browser_type.name == "chromium" else {}
-    return browser.new_context(viewport={"width": 1100, "height": 800}, **calm)
+    return browser.new_context(viewport={"width": 1100, "height": 800})
 
 
 @pytest.fixture

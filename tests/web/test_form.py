@@ -118,9 +118,11 @@ def test_a_chosen_restart_is_played_and_downloaded(visitor, page):
     def start_shown():
         return [float(number) / 1000 for number in first_stroke.get_attribute("d")[1:].split("L")[0].split()]
 
+    expect(card.locator(".step")).to_contain_text("step 4")  # it has played to its end
     card.locator(".restarts button").nth(1).click()
     assert np.allclose(start_shown(), runs[1, -1, 0], atol=1e-3)
     page.keyboard.press("Tab")
+    expect(card.locator(".restarts button").nth(2)).to_be_focused()
     page.keyboard.press("Enter")
     card.get_by_role("slider").fill("0")
     assert np.allclose(start_shown(), runs[2, 0, 0], atol=1e-3)

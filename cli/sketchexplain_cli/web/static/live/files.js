@@ -31,16 +31,25 @@ export class Files {
     });
   }
 
-  // `first` counts the file's usable drawings from 1.
-  async showPage(file, first) {
+  // `first` counts the file's usable drawings from 1. A later read abandons this one.
+  async read(file, first) {
     this.reading?.abort();
-    const reading = (this.reading = new AbortController());
+    this.reading = new AbortController();
+    const { signal } = this.reading;
     const query = new URLSearchParams({ name: file.name, first, model: this.form.models[0] ?? "" });
     byId("sources").ariaBusy = true;
-    const page = await ask(`read?${query}`, file, reading.signal).finally(() => {
-      if (reading === this.reading) byId("sources").ariaBusy = false;
-    });
-    page.drawings = await Promise.all(page.drawings.map((drawing) => withPhoto(drawing, file)));
+    try {
+      const page = await ask(`read?${query}`, file, signal);
+      const drawings = await Promise.all(page.drawings.map((drawing) => withPhoto(drawing, file)));
+      signal.throwIfAborted();
+      return { ...page, drawings };
+    } finally {
+      if (!signal.aborted) byId("sources").ariaBusy = false;
+    }
+  }
+
+  async showPage(file, first) {
+    const page = await this.read(file, first);
     const offers = page.drawings.map((drawing) => offerButton(drawing, drawing.source, this.history));
     fill(byId("opened"), this.pager(file, page), element("div", { class: "offers" }, offers), skippedList(page));
     byId("opened").hidden = page.count === 1 && !page.skipped_count && !page.refusal;
