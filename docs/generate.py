@@ -18,7 +18,7 @@ CAMS = ["grad-cam", "grad-cam++", "xgrad-cam", "ablation-cam", "eigengrad-cam", 
 # File name: the example, the method, the picture, and what else `explain` is given.
 PICTURES = {
     "sli-recovery": ("bicycle", "sli", "filmstrip", {}),
-    "sli-plain": ("bicycle", "sli", "filmstrip", {"model": "quickdraw30-plain"}),
+    "sli-plain": ("bicycle", "sli", "filmstrip", {"model": "quickdraw30-plain", "optimizer": "paper"}),
     "sli-transfer": ("sun", "sli", "filmstrip", {"target": "spider"}),
     "counterfactual": ("table", "counterfactual", "filmstrip", {}),
     "shape-inversion": ("table", "shape-inversion", "filmstrip", {}),

@@ -30,7 +30,7 @@ def test_every_method_has_a_page_with_a_picture():
         assert any(f"`{name}`" in page or f"--method {name}" in page for page in pages), name
 
 
-@pytest.mark.parametrize("page", ["python.md", "evaluation.md"])
+@pytest.mark.parametrize("page", ["python.md", "evaluation.md", "audit.md", "analyses.md"])
 def test_the_python_examples_run(page):
     blocks = python_blocks(ROOT / "docs" / page)
     assert blocks

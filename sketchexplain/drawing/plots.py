@@ -43,7 +43,13 @@ def chart(
         figure = Figure((width, height), dpi=dpi, layout=layout)
         yield figure
         make_legible(figure)
-        figure.savefig(path)
+        figure.savefig(path, metadata=_signature(path))
+
+
+def _signature(path: Path) -> dict[str, str] | None:
+    """Marks the file as ours, so that a figure saved among drawings is not read as one."""
+    key = {".png": "Software", ".svg": "Creator", ".pdf": "Creator"}.get(Path(path).suffix.lower())
+    return {key: "Made by sketchexplain"} if key else None
 
 
 def make_legible(artist: Artist) -> None:
