@@ -14,7 +14,7 @@ from typing import Any
 
 import sketchexplain as sx
 from sketchexplain_cli import console
-from sketchexplain_cli.score import say_scores
+from sketchexplain_cli.score_table import say_scores
 from sketchexplain_cli.web.report import RunPage
 
 # Drawing pictures takes longer than most methods, so a long run shares it out. A short one would only wait for that.

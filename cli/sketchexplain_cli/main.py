@@ -31,13 +31,13 @@ COMMANDS = (
 
 
 class Commands(click.Group):
-    """Each command is a module of this package, imported when it is needed."""
+    """Each command is a module of `commands`, imported when it is needed."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"sketchexplain_cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        return import_module(f"sketchexplain_cli.commands.{cmd_name}").command if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
