@@ -1,6 +1,7 @@
 """Choosing a device, with simulated GPUs; and every method on a real one, where there is one."""
 
 import copy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -44,6 +45,26 @@ def test_apples_gpu_is_chosen_for_large_networks_only(monkeypatch):
 @pytest.mark.parametrize(("name", "cause"), [("gpu", "unknown device"), ("cuda:99", "CUDA GPUs here")])
 def test_a_device_that_is_not_there_is_refused(name, cause, cli):
     assert cause in cli.error("predict", "--device", name)
+
+
+SCRIPT = """
+import torch, sketchexplain as sx
+network = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(64, 2))
+model = sx.wrap_raster(network, ["sun", "car"], 8)
+box = sx.wrap_function(lambda sketches: [[each.stroke_count, 3.0] for each in sketches], ["sun", "car"])
+"""
+
+
+def test_a_scripts_model_goes_to_the_device_that_is_named_or_is_refused(monkeypatch, cli):
+    Path("mine.py").write_text(SCRIPT)
+    moves = []
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(torch.nn.Sequential, "to", lambda _, device: moves.append(device.type))
+    assert cli.json("predict", "--model", "mine.py") and not moves
+    assert cli.json("predict", "--model", "mine.py", "--device", "mps") and moves == ["mps"]
+    assert cli.json("predict", "--model", "mine.py:box", "--device", "cpu")
+    assert "can be moved to mps" in cli.error("predict", "--model", "mine.py:box", "--device", "mps")
+    assert "can be moved to mps" in cli.error("wrap", "mine.onnx", ".", "--device", "mps")
 
 
 def test_a_frozen_lstm_stays_in_training_mode_for_cudnn():

@@ -176,6 +176,15 @@ LAYOUTS = {
     "splits in file names": {"sun_train.bin": "train sun", "sun.test.bin": "test sun", "test_car.bin": "test car"},
     "classes that end like splits": {"toy_train.bin": "toy_train", "blood_test.bin": "blood_test"},
     "longer names of splits": {"train_data/sun.bin": "train sun", "val2017/sun.bin": "valid sun"},
+    "splits with a word of their own": {"seg_train/wug/1.json": "train wug", "seg_test/dax/1.json": "test dax"},
+    "a test folder with a longer name": {"sun/1.json": "train sun", "car/1.json": "train car"}
+    | {"test_sketches/sun/1.json": "test sun"},
+    "class and split in a folder's name": {"wug_train/1.json": "train wug", "wug_test/1.json": "test wug"}
+    | {"dax_train/1.json": "train dax", "dax_test/1.json": "test dax"},
+    "folders that end like splits": {"toy_train/1.json": "toy_train", "blood_test/1.json": "blood_test"},
+    "a test file beside its class": {"wug.bin": "train wug", "dax.bin": "train dax", "wug_test.bin": "test wug"},
+    "numbered drawings of new classes": {"wug_1.json": "wug", "wug_2.json": "wug", "dax (1).json": "dax"},
+    "sessions": {"sun.ndjson": "sun", "session1.ndjson": "-", "participant_3.ndjson": "-"},
     "one class folder": {"sun/alice.bin": "sun", "sun/bob.bin": "sun"},
     "digits": {"0.bin": "0", "1.bin": "1"},
     "a subdivided class": {"wug/1.json": "wug", "dax/1.json": "dax", "fep/old/1.json": "fep", "fep/new/1.json": "fep"},
@@ -199,6 +208,8 @@ def test_a_layout_is_read_as_its_maker_meant(name, caplog):
 AMBIGUOUS = {
     "could be (dax, wug) or (bob, alice)": ["wug/alice/1.json", "dax/bob/1.json"],
     "could be (alice, bob) or (sun, car)": ["alice/sun.bin", "bob/car.bin"],
+    "could be (alice, bob) or (car, sun)": ["alice/sun_1.json", "alice/car_1.json", "bob/sun_1.json"],
+    "could be (p01, p02) or (dax, wug)": ["p01/wug.json", "p01/dax.json", "p02/wug.json", "p02/dax.json"],
     "could be (new, old) or": ["wug.bin", "dax.bin", "old/wug.bin", "new/dax.bin"],
     "could be a split or a class": ["train/wug.bin", "extra/dax.bin"],
     "could be splits or classes": ["train/1.json", "test/1.json", "sun/1.json"],
@@ -226,9 +237,12 @@ def test_a_file_read_alone_has_the_label_that_it_has_in_its_data_set():
         assert next(sx.read(path, classes=["sun", "train", "3", "7"])).label == label
 
 
-def test_split_files_take_their_labels_from_the_records():
-    write("data/train.csv", [HOUSE] * 2, ["sun", "car"])
-    write("data/test.csv", [HOUSE], ["car"])
+@pytest.mark.parametrize(
+    ("train", "test"), [("train", "test"), ("train-00000-of-00002", "test-00000-of-00001"), ("doodles", "test")]
+)
+def test_split_files_take_their_labels_from_the_records(train, test):
+    write(f"data/{train}.csv", [HOUSE] * 2, ["sun", "car"])
+    write(f"data/{test}.csv", [HOUSE], ["car"])
     found = [(split, sketch.label) for sketch, split in read_all(sx.data_layout("data"))]
     assert found == [("train", "sun"), ("train", "car"), ("test", "car")]
 

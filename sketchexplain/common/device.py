@@ -54,6 +54,11 @@ def _named_device(name: str) -> torch.device:
     raise SketchExplainError(f"unknown device {name!r}; choose auto, cpu, cuda, cuda:N or mps")
 
 
+def chosen_device() -> torch.device | None:
+    """The device that `using_device` named, if any."""
+    return _chosen
+
+
 def best_device(network: nn.Module | None = None) -> torch.device:
     """The device that `using_device` chose, else a CUDA GPU, else Apple's GPU for a large `network`, else the CPU."""
     if _chosen is not None:

@@ -46,13 +46,17 @@ class HeldOut:
         """What a reader of the figures should be told, a sentence each."""
         notes = []
         if self.left_out:
-            notes.append(f"{self.left_out:,} sketches were left out, because a model saw them in training.")
+            them = "it" if self.left_out == 1 else "them"
+            notes.append(f"{_were(self.left_out)} left out, because a model saw {them} in training.")
         if self.unknown_label_count:
-            count = self.unknown_label_count
-            notes.append(f"{count:,} sketches were left out, being of classes that a model does not know.")
+            notes.append(f"{_were(self.unknown_label_count)} left out, being of classes that a model does not know.")
         for name in self.trained_on:
             notes.append(f"Warning: {name} was trained on sketches in this data, so its figures are too good.")
         return notes
+
+
+def _were(count: int) -> str:
+    return "1 sketch was" if count == 1 else f"{count:,} sketches were"
 
 
 def held_out(

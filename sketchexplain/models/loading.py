@@ -13,18 +13,20 @@ from typing import Any, Protocol, cast
 
 import torch
 
-from sketchexplain.common.device import best_device, using_device
+from sketchexplain.common.device import best_device, chosen_device, using_device
 from sketchexplain.common.errors import SketchExplainError, unknown_name
 from sketchexplain.common.files import BUNDLED, PathLike
 from sketchexplain.common.runs import RUN
 from sketchexplain.models.architecture import TrainableModel
-from sketchexplain.models.protocols import Classifier, missing_protocols
+from sketchexplain.models.protocols import Classifier, NetworkModel, missing_protocols
 from sketchexplain.models.seen import Seen, weights_digest
 from sketchexplain.models.store import CONFIG, SEEN, WEIGHTS, CheckpointFormat, read_config, read_model, read_seen
+from sketchexplain.readers.reading import examples
 from sketchexplain.registry import installed
 
 DEFAULT_MODEL, DEFAULT_RASTER_MODEL = "quickdraw30", "quickdraw30-cnn"
 BUNDLED_PREFIX = "bundled:"
+_LEAVE_DEVICE_OUT = "choose the device where the model is made, and leave out --device"
 _log = logging.getLogger("sketchexplain")
 
 
@@ -149,7 +151,29 @@ def _from_script(path: Path, variable: str, name: str) -> TrainableModel:
             f"{path}: it must set `{variable}` to what wrap_raster, wrap_vector or wrap_function returns"
         )
     model.info.name = name
+    if chosen_device() not in (None, model.device):
+        move_scripts_network(model.network if isinstance(model, NetworkModel) else model, name)
+        _check_runs_where_moved(model)
     return cast(TrainableModel, model)
+
+
+def move_scripts_network(network: object, name: str) -> None:
+    """A script's network stays where the script puts it, unless the user has named a device."""
+    device = chosen_device()
+    if device and isinstance(network, torch.nn.Module):
+        network.to(device)
+    elif device and device.type != "cpu":
+        raise SketchExplainError(f"{name}: only a torch module can be moved to {device}; {_LEAVE_DEVICE_OUT}")
+
+
+def _check_runs_where_moved(model: Classifier) -> None:
+    """A tensor that a network makes for itself may have stayed behind."""
+    try:
+        model.logits(examples()[:1])
+    except (RuntimeError, SketchExplainError) as error:
+        raise SketchExplainError(
+            f"{model.info.name}: it does not run on {model.device} ({error}); {_LEAVE_DEVICE_OUT}"
+        ) from error
 
 
 def _named_by_older_folder(folder: Path, training: dict[str, Any]) -> Seen:

@@ -7,7 +7,7 @@ from typing import Any
 
 from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.common.files import PathLike
-from sketchexplain.models.loading import run_script
+from sketchexplain.models.loading import move_scripts_network, run_script
 from sketchexplain.models.protocols import Classifier
 
 _USUAL_VARIABLES = ("network", "model", "net")
@@ -30,6 +30,7 @@ def open_network(name: PathLike) -> OpenedNetwork:
     """
     script = re.fullmatch(r"(.+\.py)(?::(\w+))?", str(name))
     if script is None:
+        move_scripts_network(Path(name), str(name))  # refuses a GPU, since ONNX files run on the CPU
         return OpenedNetwork(Path(name), Path(name))
     path, wanted = Path(script[1]), [script[2]] if script[2] else _USUAL_VARIABLES
     variables = run_script(path)
@@ -38,5 +39,6 @@ def open_network(name: PathLike) -> OpenedNetwork:
         raise SketchExplainError(f"{path}: it must set `{wanted[0]}` to the model, with its weights loaded")
     if isinstance(variables[variable], Classifier):
         raise SketchExplainError(f"{path}: `{variable}` is wrapped already; name the bare network, as in {path}:NAME")
+    move_scripts_network(variables[variable], str(name))
     classes = [str(each) for each in variables["classes"]] if "classes" in variables else None
     return OpenedNetwork(variables[variable], path, variable, classes)

@@ -8,9 +8,10 @@ from sketchexplain.readers.layout.walking import FoundFile
 from sketchexplain.readers.reader import split_named
 
 _SERIAL_NUMBER = re.compile(r"[\s_-]*\(?\d+\)?$")
+_SEPARATE_NUMBER = re.compile(r"(?<=[^\s_-])[\s_-]+\(?\d+\)?$")
 _SAYS_NOTHING = re.compile(
     r"(part|shard|chunk|batch|data|dataset|all|drawings?|sketch|sketches|records?|samples?|export|untitled"
-    r"|unlabell?ed|img|image|images|scan)([\s_-]*\(?\d+\)?|[\s_-]+of)*|0\d+",
+    r"|unlabell?ed|img|image|images|scan|session|participant|subject|trial)([\s_-]*\(?\d+\)?|[\s_-]+of)*|0\d+",
     re.IGNORECASE,
 )
 _SPLIT_AND_REST = [
@@ -49,7 +50,13 @@ class ClassNames:
         says_nothing = _SAYS_NOTHING.fullmatch(file.stem) or split_named(without_number)
         if says_nothing or (file.stem.isdigit() and not file.holds_many):
             return None
-        return file.stem or None
+        return (file.stem if file.holds_many else _SEPARATE_NUMBER.sub("", file.stem)) or None
+
+
+def differ_in_number_only(names: Iterable[str]) -> bool:
+    """As `p01` and `p02`, but not `1` and `2`."""
+    beginnings = {_SERIAL_NUMBER.sub("", name) for name in names}
+    return len(beginnings) == 1 and "" not in beginnings
 
 
 def split_in_name(stem: str) -> tuple[str | None, str]:

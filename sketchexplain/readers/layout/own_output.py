@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
 
 from sketchexplain.common.files import RESULTS_MARK
 
@@ -9,6 +11,8 @@ RESULTS = "results of sketchexplain"
 MODEL = "a model"
 CACHE = "sketchexplain's cache"
 
+_FIGURE_MARK = b"Made by sketchexplain"
+_MOST_FIGURES = 32
 _WEIGHTS = {"model.safetensors", "checkpoint.safetensors", "pytorch_model.bin"}
 # Release 0.3.0 left no mark. Each of its commands is known by a file that it always wrote, and wrote these beside it.
 _UNMARKED_OUTPUT = {
@@ -41,3 +45,18 @@ def own_entries(names: Collection[str]) -> set[str]:
             if companions:  # alone, `results.ndjson` may well be the user's
                 own |= companions | {sign}
     return own
+
+
+def own_figures(folder: Path, names: Collection[str]) -> set[str]:
+    """What `figure` wrote, which says so in its metadata. A folder of many pictures is data, and is not searched."""
+    pictures = [name for name in names if name.lower().endswith((".png", ".svg"))]
+    if len(pictures) > _MOST_FIGURES:
+        return set()
+    return {name for name in pictures if _is_marked(folder / name)}
+
+
+def _is_marked(path: Path) -> bool:
+    if path.is_file():  # opening a pipe would wait
+        with suppress(OSError), path.open("rb") as stream:
+            return _FIGURE_MARK in stream.read(2048)
+    return False

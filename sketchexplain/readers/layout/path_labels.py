@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sketchexplain.common.labels import label_key
 from sketchexplain.common.safe_text import encodable
-from sketchexplain.readers.layout.class_names import ClassNames
+from sketchexplain.readers.layout.class_names import ClassNames, differ_in_number_only
 from sketchexplain.readers.layout.walking import FoundFile
 from sketchexplain.readers.reader import split_named
 
@@ -51,7 +51,7 @@ def path_labels(root: Path, files: Sequence[FoundFile], classes: ClassNames) -> 
     outer = _outer_names(root)
     if not levels or any(map(classes.is_asked_for, _shared_folders(files, outer))):
         return _without_class_folders(files, file_names, outer, classes)
-    if _file_names_rival_folders(files, file_names, classes):
+    if _file_names_rival_folders(files, file_names, classes) or _may_be_people(levels[0], file_names, classes):
         return _ambiguous([levels[0], tuple(file_names)])
     if _most_hold_no_folders(files):
         return _from_folders(levels[:1], files, classes)
@@ -99,6 +99,14 @@ def _file_names_rival_folders(
     inside = {name for file, name in named if file.folders}
     outside = {name for file, name in named if not file.folders}
     return bool(inside & outside) or (len(inside) > 1 and classes.are_classes(inside))
+
+
+def _may_be_people(level: Level, file_names: Sequence[str | None], classes: ClassNames) -> bool:
+    """Whether the folders repeat the same few file names, as when each person drew every class."""
+    names = {name for name in file_names if name}
+    named = [(folder, name) for folder, name in zip(level, file_names, strict=True) if name]
+    names_recur = 1 < len(names) < len(set(named)) and 2 * len(named) > len(file_names)
+    return names_recur and (classes.are_classes(names) or differ_in_number_only(_names(level)))
 
 
 def _most_hold_no_folders(files: Sequence[FoundFile]) -> bool:

@@ -1,5 +1,6 @@
 """Deciding which folders and files are a data set's splits."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,6 +9,8 @@ from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.readers.layout.class_names import ClassNames, split_in_name
 from sketchexplain.readers.layout.walking import FoundFile
 from sketchexplain.readers.reader import split_named
+
+_SHARD_NUMBER = re.compile(r"\d+([_-]of[_-]\d+)?")
 
 
 class AmbiguousSplits(SketchExplainError):
@@ -64,16 +67,49 @@ def find_splits(root: Path, files: Sequence[FoundFile], classes: ClassNames) -> 
 
 def _search(folder: _Folder, classes: ClassNames, found: Splitting, is_top: bool) -> None:
     """`is_top` holds for the root and for a folder that only wraps the data. Below, one split alone does not count."""
+    folder = _with_plain_split_names(folder, classes)
     if splits := _split_folders(folder, classes, is_top):
         _assign_split_folders(folder, splits, found)
     elif split_files := _split_files(folder, classes):
         found.in_splits += split_files.values()
         found.beside_splits += [file for file in folder.loose if file.path not in split_files]
         found.beside_splits += [file for files in folder.subfolders.values() for file in files]
+    elif is_top and (set_aside := _files_set_aside(folder)):
+        others = [*folder.loose, *(file for files in folder.subfolders.values() for file in files)]
+        found.in_splits += set_aside.values()
+        found.in_splits += [replace(file, split="train") for file in others if file.path not in set_aside]
     else:
         found.elsewhere += folder.loose
         for name in folder.subfolders:
             _search(folder.child(name), classes, found, is_top and len(folder.subfolders) == 1)
+
+
+def _with_plain_split_names(folder: _Folder, classes: ClassNames) -> _Folder:
+    """Reads `sketches_test/` as `test/`, and `sun_test/` as `test/sun/`.
+
+    Such a name is a split's only if it pairs with another or holds classes, since `blood_test/` may be a class.
+    """
+    words = {name: split_in_name(name) for name in folder.subfolders if not classes.is_known(name)}
+    words = {name: (split, rest) for name, (split, rest) in words.items() if split and rest}
+    rests = [rest for _, rest in set(words.values())]
+    words = {
+        name: (split, rest)
+        for name, (split, rest) in words.items()
+        if rests.count(rest) > 1 or folder.child(name).holds_classes(classes)
+    }
+    if not words:
+        return folder
+    rests_differ = len({rest for _, rest in words.values()}) > 1
+    files = list(folder.loose)
+    for name, inside in folder.subfolders.items():
+        split, rest = words.get(name, (None, ""))
+        plain = [split or name]
+        if rest and (rests_differ or classes.is_known(rest)):
+            plain.append(rest)
+        for file in inside:
+            above, below = file.folders[: folder.depth], file.folders[folder.depth + 1 :]
+            files.append(replace(file, folders=(*above, *plain, *below)))
+    return _Folder.of(folder.path, folder.depth, files)
 
 
 def _assign_split_folders(folder: _Folder, splits: dict[str, str], found: Splitting) -> None:
@@ -146,6 +182,8 @@ def _split_files(folder: _Folder, classes: ClassNames) -> dict[Path, FoundFile]:
     split_files, others = {}, []
     for file in folder.loose:
         split, rest = split_in_name(file.stem)
+        if _SHARD_NUMBER.fullmatch(rest) and file.stem.endswith(rest) and not classes.is_asked_for(rest):
+            rest = ""  # `train_1` is the first shard, while `1_train` holds the class 1
         if split and (file.holds_many or file.reader.has_labels):
             split_files[file.path] = replace(file, split=split, stem=rest)
         else:
@@ -155,3 +193,17 @@ def _split_files(folder: _Folder, classes: ClassNames) -> dict[Path, FoundFile]:
     if not has_pair or classes.are_classes(replace(folder, loose=others).names(classes)):
         return {}
     return split_files
+
+
+def _files_set_aside(folder: _Folder) -> dict[Path, FoundFile]:
+    """As `test.csv` or `sun_test.bin` beside `sun.bin`: files for testing, beside data whose name says no split."""
+    collections = [file for file in folder.loose if file.holds_many]
+    stems = {file.stem for file in collections}
+    set_aside = {}
+    for file in collections:
+        split, rest = split_in_name(file.stem)
+        can_be_labelled = rest in stems if rest else file.reader.has_labels
+        if split in ("valid", "test") and can_be_labelled:
+            set_aside[file.path] = replace(file, split=split, stem=rest)
+    has_other_data = len(collections) > len(set_aside) or bool(folder.subfolders)
+    return set_aside if has_other_data else {}

@@ -74,6 +74,7 @@ class _Walk:
             yield Skipped(folder, kind)
             return
         ours = own_output.own_entries(is_folder) | _saved_results(folder, list(is_folder))
+        ours |= own_output.own_figures(folder, is_folder)
         for name in sorted(is_folder):
             path = folder / name
             file = None if is_folder[name] else found_file(path, folders, self.readers)
