@@ -3,7 +3,7 @@
     python benchmarks/outside.py DATA FOLDER
     python benchmarks/readability.py DATA FOLDER [--split valid] [--rows 1 2 3]
 
-It takes about four minutes of one core. Tune on `--split valid`, and keep the test split for the docs.
+It takes about five minutes of one core. Tune on `--split valid`, and keep the test split for the docs.
 """
 
 import argparse

@@ -40,7 +40,7 @@ class StrokeLocationInversion(Inversion):
         None, "Where strokes start: random for recovery and drawn for transfer, unless set."
     )
     steps: int | None = sx.option(
-        None, "Steps of each run. Unless set, 12 to 72, to suit the model; 100 for paper and lookahead.",
+        None, "Steps of each run. Unless set, 13 to 72, to suit the model; 100 for paper and lookahead.",
         minimum=1, maximum=10_000,
     )  # fmt: skip
     restarts: int | None = sx.option(
@@ -48,7 +48,7 @@ class StrokeLocationInversion(Inversion):
     )
     optimizer: Literal["adam", "paper", "lookahead"] = sx.option("adam", "paper is the authors' exact procedure.")
     rate: float | None = sx.option(
-        None, "First step size: about 0.1 for adam, else 10, unless set.", minimum=0, maximum=1000
+        None, "First step size: 0.07 to 0.2 for adam, else 10, unless set.", minimum=0, maximum=1000
     )
     pen: Literal["varied", "as-drawn"] | None = sx.option(
         None, "varied takes gradients in random stroke orders and directions. Unless set, it suits the model."

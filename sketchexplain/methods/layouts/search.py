@@ -30,14 +30,16 @@ class _Plan(NamedTuple):
 
     stages: tuple[_Stage, ...]
     spread: float = 0.1  # the deviation of the random starts about the centre
+    scatters_middles: bool = True  # or else first points, as in the paper, which throws large strokes to one side
     rate: float = 0.12
     varies_pen: bool = False
     reach: float = DRAWING_SIZE / 2  # how far ink may go from the centre
 
 
-_PAPER = _Plan((_Stage(1, 100),), rate=10.0)
-# Layout-aware training gives the score one broad summit, which any start finds in a few steps.
-_LAYOUT_AWARE = _Plan((_Stage(1, 12),))
+_PAPER = _Plan((_Stage(1, 100),), scatters_middles=False, rate=10.0)
+# Layout-aware training gives the score one broad summit, which any start finds in a few steps. It also teaches the
+# model to doubt the paper's heaps, so from those the confidence shows the drawing's return.
+_LAYOUT_AWARE = _Plan((_Stage(1, 13),), scatters_middles=False, rate=0.2)
 # Other models of strokes have quirks that depend on the order of drawing. They cancel when the pen is varied.
 _STROKE_TOKENS = _Plan((_Stage(1, 24),), varies_pen=True)
 # A model of one long sequence of points relates each stroke to the next, and to little else. It needs many orders.
@@ -153,8 +155,7 @@ def _starts(sketch: Sketch, count: int, plan: _Plan, search: LayoutSearch) -> np
     """[count, strokes, 2]. The first is as `search.init` asks, and the others are random."""
     low, high = SketchSet.of([sketch]).shape_boxes.round(4)  # the last digits depend on where a stroke was drawn
     starts = plan.spread * sketch.rng(search.seed).standard_normal((count, len(low), 2))
-    if search.optimizer == "adam":
-        # The paper scatters first points, which throws large strokes to one side. This scatters their middles.
+    if plan.scatters_middles:
         room = (DRAWING_SIZE - (high - low)).clip(min=0) / 2
         starts = starts.clip(-room, room) - (low + high) / 2
     if search.init == "centre":
