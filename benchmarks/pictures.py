@@ -9,6 +9,7 @@ import io
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -64,14 +65,16 @@ def print_accuracy(data, per_class):
 
     def row(name, read, truths=drawings):
         """A refusal counts as wrong."""
-        pairs = [(found[0], truth) for found, truth in zip(read, truths, strict=True) if found]
-        sketches, truths_found = zip(*pairs, strict=True)
+        sketches = [replace(found[0], label=truth.label) for found, truth in zip(read, truths, strict=True) if found]
         cells = []
         for model in models:
-            wanted = sx.SketchSet.of(truths_found).class_numbers(model.classes)
-            named = [model.classes.index(result.prediction) for result in sx.predict(sketches, model)]
-            cells.append(f"{np.sum(wanted == named) / len(truths):.1%}")
-        return name, len(truths), *cells, len(truths) - len(pairs)
+            results = sx.predict_each(sketches, model, on_bad=lambda error: None)
+            right = sum(
+                sx.class_number(each.sketch.label, model.classes) == model.classes.index(each.prediction)
+                for each in results
+            )
+            cells.append(f"{right / len(truths):.1%}")
+        return name, len(truths), *cells, len(truths) - len(sketches)
 
     def rows():
         yield row("the strokes as drawn", [[drawing] for drawing in drawings])
