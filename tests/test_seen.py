@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import CLASSES, HOUSE, ROOT, random_sketches, small_model, write_ndjson, write_shapes
+from PIL import Image
 
 import sketchexplain as sx
 from sketchexplain.common.errors import refuse
@@ -150,6 +151,17 @@ def test_no_drawing_or_copy_of_it_is_in_two_splits(shapes):
     for run in [*divided(given, sx.Seen(), 0, None), *divided(given, sx.Seen(), 0, 3)]:
         parts = [originals(split) for split in (run.train, run.valid, run.test)]
         assert sum(map(len, parts)) == len(set.union(*parts)) == 123 and all(parts)
+
+
+def test_a_picture_stays_with_the_drawing_of_its_name():
+    for number, sketch in enumerate(random_sketches([3] * 16, 0)):
+        path = Path("data", CLASSES[number % 2], str(number // 2))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.with_suffix(".json").write_text(json.dumps(sketch.to_drawing()))
+        Image.fromarray(np.uint8(255 - 255 * sx.render([sketch], 96)[0, 0].numpy())).save(path.with_suffix(".png"))
+    model = train("data", "m")
+    tested = [Path(source) for source in sources(sx.held_out("data", [model]).sketches)]
+    assert len(tested) == 4 and len({path.with_suffix("") for path in tested}) == 2
 
 
 def test_given_splits_lose_their_overlap_and_their_unknown_classes(shapes, caplog):

@@ -217,3 +217,32 @@ def test_a_script_is_a_model_on_the_command_line(cli):
     assert np.shape(row["heatmap"]) == (32, 32)
     Path("mine.py").write_text(script + "1 / 0")
     assert "mine.py:4: ZeroDivisionError" in cli.error("predict", "--model", "mine.py")
+
+
+def test_classes_may_be_numbered_in_a_dict_and_a_set_has_no_order():
+    by_name, by_number = {"car": 1, "tree": 2, "sun": 0}, {"2": "tree", "0": "sun", "1": "car"}
+    for classes in (by_name, by_number, ["sun\n", "car\n", "tree"]):
+        assert sx.wrap_raster(Spy(), classes, 8).classes == ("sun", "car", "tree")
+    assert sx.wrap_vector(Spy(), range(3)).classes == ("0", "1", "2")
+    for classes in (set(by_name), "abc", 3, {"sun": 1, "car": 2, "tree": 3}):
+        with pytest.raises(sx.SketchExplainError, match="classes must"):
+            sx.wrap_raster(Spy(), classes, 8)
+
+
+def test_the_main_head_is_read_and_a_layer_may_be_given_as_a_module():
+    class TwoHeads(nn.Sequential):
+        def forward(self, pictures):
+            scores = super().forward(pictures)
+            return {"aux": -scores, "out": scores}
+
+    layers = [nn.Conv2d(1, 2, 3), nn.ReLU(), nn.Flatten(), nn.Linear(72, 3)]
+    plain, model = (sx.wrap_raster(kind(*layers), CLASSES, 8, layer=layers[0]) for kind in (nn.Sequential, TwoHeads))
+    assert torch.equal(model.logits([WIDE_BOX]), plain.logits([WIDE_BOX])) and model.feature_layer == "0"
+
+
+def test_one_wrong_answer_has_a_wrapped_model_tried_on_the_examples(caplog):
+    sun = sx.examples()[0]
+    sx.predict(sun, sx.wrap_function(lambda sketches: [[2.0, 0, 0] for _ in sketches], ["sun", "car", "bed"]))
+    assert not caplog.text
+    sx.predict(sun, sx.wrap_function(lambda sketches: [[0, 0, 2.0] for _ in sketches], ["sun", "car", "bed"]))
+    assert "example sketches, and gives one class to everything" in caplog.text

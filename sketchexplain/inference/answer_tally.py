@@ -50,7 +50,7 @@ class AnswerTally:
 
     def warning(self) -> str | None:
         """The symptom and its likely causes, or None if the model seems to work or too little is known."""
-        symptom = self._one_class_for_all() or self._near_chance()
+        symptom = self._one_class_for_all() or self._near_chance() or self._fails_on_examples()
         return f"{self.model.info.name} {symptom}. {_CAUSES}" if symptom else None
 
     def log_warning(self) -> str | None:
@@ -94,6 +94,18 @@ class AnswerTally:
         if count < _NEARLY_ALL * total or not self._deserved_other_answers(favourite):
             return None
         return f"gives one class to everything: it takes {count:,} of {total:,} sketches for {favourite!r}"
+
+    def _fails_on_examples(self) -> str | None:
+        """A few sketches cannot tell. If none was named rightly, a model that we did not train gets the examples."""
+        is_ever_right = any(label == prediction for label, prediction in self._labelled())
+        if self.model.info.training or is_ever_right or not 0 < self._counts.total() < _FEWEST_ALIKE:
+            return None
+        varied = accepted_set(self.model, examples(), on_bad=lambda error: None)
+        if (varied.class_numbers(self.model.classes) >= 0).sum() < 2:
+            return None
+        tally = AnswerTally(self.model).try_on(varied)
+        symptom = tally._one_class_for_all() or tally._near_chance()
+        return f"was tried on the example sketches, and {symptom}" if symptom else None
 
     def _deserved_other_answers(self, favourite: str) -> bool:
         """One answer is right for a file of one class. Without labels to tell, the varied examples are tried."""

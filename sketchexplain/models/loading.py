@@ -107,7 +107,10 @@ def load_checkpoint(path: Path, name: str) -> TrainableModel:
         if model.seen.older_runs and not model.seen.count:
             model.seen |= _named_by_older_folder(path, model.info.training)
     else:
-        raise SketchExplainError(f"{path}: this is a file of no installed checkpoint format; give the model's folder")
+        raise SketchExplainError(
+            f"{path}: this is a file of no installed checkpoint format; give the model's folder, "
+            "or see `sketchexplain wrap --help` for a network of your own"
+        )
     model.info.name = name
     if isinstance(model, TrainableModel):
         model.network.requires_grad_(False)
@@ -148,7 +151,8 @@ def _from_script(path: Path, variable: str, name: str) -> TrainableModel:
     model = run_script(path).get(variable)
     if not isinstance(model, Classifier):
         raise SketchExplainError(
-            f"{path}: it must set `{variable}` to what wrap_raster, wrap_vector or wrap_function returns"
+            f"{path}: it must set `{variable}` to what wrap_raster, wrap_vector or wrap_function returns; "
+            f"`sketchexplain wrap {path} DATA --out wrapped.py` writes such a script"
         )
     model.info.name = name
     if chosen_device() not in (None, model.device):

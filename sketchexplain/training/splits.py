@@ -7,6 +7,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import PurePath
 
 import numpy as np
 
@@ -146,6 +147,25 @@ def _without_overlap(splits: Splits, earlier: Seen) -> Splits:
     return replace(splits, valid=valid, test=test, left_out=from_valid + from_test)
 
 
+def _with_namesakes_joined(sketches: SketchSet, groups: np.ndarray) -> np.ndarray:
+    """`groups` [sketches], with `sun/1.png` in the group of `sun/1.svg`. Their content cannot show them to be twins."""
+    records = sketches.records
+    whole_files = records["number"] == 0
+    pictures, drawings = whole_files & records["from_image"], whole_files & ~records["from_image"]
+    if not (pictures.any() and drawings.any()):
+        return groups
+
+    def name_of(row: int) -> tuple[int, str]:
+        return records["label"][row], PurePath(sketches.source_names[records["source"][row]]).stem
+
+    group_of_name = {name_of(row): groups[row] for row in np.flatnonzero(drawings)}
+    new_groups = np.arange(groups.max() + 1)
+    for row in np.flatnonzero(pictures):
+        if name_of(row) in group_of_name:
+            new_groups[groups[row]] = group_of_name[name_of(row)]
+    return new_groups[groups]
+
+
 @dataclass(frozen=True)
 class _Drawings:
     """The training data as distinct drawings, each with all its copies. `of_row` [train] numbers them.
@@ -162,7 +182,8 @@ class _Drawings:
     @classmethod
     def of(cls, splits: Splits, earlier: Seen) -> _Drawings:
         train = splits.train  # still the whole of its pool
-        _, firsts, of_row = np.unique(copy_groups(train.pool, train.pool_keys), return_index=True, return_inverse=True)
+        groups = _with_namesakes_joined(train.pool, copy_groups(train.pool, train.pool_keys))
+        _, firsts, of_row = np.unique(groups, return_index=True, return_inverse=True)
         was_learnt, was_seen = (np.bincount(of_row, train.held_by(earlier, only)) > 0 for only in (True, False))
         return cls(train, of_row, train.labels(splits.classes)[firsts], was_learnt, was_seen)
 

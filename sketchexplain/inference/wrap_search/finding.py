@@ -15,11 +15,11 @@ from sketchexplain.inference.wrap_search.contest import Contest, Entry
 from sketchexplain.inference.wrap_search.pictures import PictureSpace
 from sketchexplain.inference.wrap_search.sequences import SequenceSpace
 from sketchexplain.inference.wrap_search.space import Settings, Space
-from sketchexplain.models.architecture import check_classes
 from sketchexplain.models.batching import all_logits
 from sketchexplain.models.protocols import Classifier, ModelInfo
 from sketchexplain.models.vector.rows import RowFormat
 from sketchexplain.models.wrapping.black_box import BlackBox
+from sketchexplain.models.wrapping.class_list import class_list
 from sketchexplain.models.wrapping.forms import Held, held_model
 from sketchexplain.models.wrapping.outputs import WrongOutput
 from sketchexplain.models.wrapping.raster import PictureLayout
@@ -91,7 +91,7 @@ def find_wrapping(
         print(found)  # its accuracy, and the line to paste
         explain("cat.png", "sli", found.model)
     """
-    check_classes(classes)
+    classes = class_list(classes)
     held = held_model(network, classes)
     spaces = _spaces(held, classes, fixed)
     sketches = _sample(data, classes, held.name, limit, seed, on_bad)

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from sketchexplain.common.stopping import stop_point
 from sketchexplain.models.acceptance import accepted_set
-from sketchexplain.models.architecture import check_classes
 from sketchexplain.models.protocols import ModelInfo
 from sketchexplain.models.wrapping.calling import blaming, check_repeatable, succeeds
+from sketchexplain.models.wrapping.class_list import class_list
 from sketchexplain.models.wrapping.forms import name_of
 from sketchexplain.models.wrapping.outputs import Output, ScoreReader
 from sketchexplain.readers.reading import examples
@@ -53,7 +53,7 @@ def wrap_function(
 
     Example: `model = wrap_function(lambda sketches: forest.predict_proba(features(sketches)), classes)`.
     """
-    check_classes(classes)
+    classes = class_list(classes)
     name = name_of(function)
 
     def result(sketches: Sequence[Sketch]) -> Any:

@@ -9,6 +9,7 @@ from sketchexplain.common.errors import SketchExplainError
 from sketchexplain.common.files import PathLike
 from sketchexplain.models.loading import move_scripts_network, run_script
 from sketchexplain.models.protocols import Classifier
+from sketchexplain.models.wrapping.class_list import class_list
 
 _USUAL_VARIABLES = ("network", "model", "net")
 
@@ -40,5 +41,5 @@ def open_network(name: PathLike) -> OpenedNetwork:
     if isinstance(variables[variable], Classifier):
         raise SketchExplainError(f"{path}: `{variable}` is wrapped already; name the bare network, as in {path}:NAME")
     move_scripts_network(variables[variable], str(name))
-    classes = [str(each) for each in variables["classes"]] if "classes" in variables else None
+    classes = class_list(variables["classes"]) if "classes" in variables else None
     return OpenedNetwork(variables[variable], path, variable, classes)

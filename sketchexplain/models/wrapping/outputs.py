@@ -14,6 +14,7 @@ from sketchexplain.common.watching import Operation, watching_operations
 Output = Literal["logits", "softmax", "sigmoid"]
 _ENDINGS = ("softmax", "log_softmax", "sigmoid")
 _SIGMOID_LIMIT = 1e-7
+_KEYS_OF_SCORES = ("logits", "out", "output", "scores", "probs", "probabilities", "predictions")
 
 
 class WrongOutput(SketchExplainError):
@@ -122,13 +123,13 @@ def _has_shape(array: Tensor, count: int, width: int) -> bool:
 
 
 def _arrays_in(result: Any, classes: Sequence[str]) -> Iterator[Tensor]:
-    """The arrays in a tuple, a dict or an object, those called `logits` first."""
+    """The arrays in a tuple, a dict or an object, those with the usual names of scores first."""
     if isinstance(result, Tensor):
         yield result
     elif hasattr(result, "logits"):
         yield from _arrays_in(result.logits, classes)
     elif isinstance(result, Mapping):
-        for key in sorted(result, key=lambda key: key != "logits"):
+        for key in dict.fromkeys([*(key for key in _KEYS_OF_SCORES if key in result), *result]):
             yield from _arrays_in(result[key], classes)
     elif isinstance(result, tuple) or _is_list_of_batches(result):
         for member in result:

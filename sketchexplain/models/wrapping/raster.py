@@ -6,16 +6,16 @@ from functools import cache
 from typing import Any, Literal
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from sketchexplain.common.errors import SketchExplainError, unknown_name
 from sketchexplain.common.watching import hookable_layers, watching
-from sketchexplain.models.architecture import check_classes
 from sketchexplain.models.raster.abilities import WithBiases, WithFeatureMaps, WithPatchAttention, WithPatchEvidence
 from sketchexplain.models.raster.classifier import Colours, RasterClassifier, RasterSettings
 from sketchexplain.models.raster.frame import Frame
 from sketchexplain.models.wrapping.black_box import BlackBox
 from sketchexplain.models.wrapping.calling import Arrangement, Caller, passes_gradients, succeeds, working_caller
+from sketchexplain.models.wrapping.class_list import class_list
 from sketchexplain.models.wrapping.forms import Held, held_model
 from sketchexplain.models.wrapping.outputs import Output
 from sketchexplain.models.wrapping.own_renderer import OwnRenderer, WithOwnRenderer
@@ -41,7 +41,7 @@ def wrap_raster(
     *,
     preset: str | None = None,
     renderer: Callable[[list[Any]], Any] | None = None,
-    layer: str | None = None,
+    layer: str | nn.Module | None = None,
     layout: PictureLayout | None = None,
     output: Output | None = None,
     **settings: Any,
@@ -72,7 +72,7 @@ def wrap_raster(
 
     Example: `model = wrap_raster(network, classes, preset="google-bitmaps", pixel_max=255)`.
     """
-    check_classes(classes)
+    classes = class_list(classes)
     held = held_model(module, classes)
     given = with_preset(PICTURE_PRESETS, preset, {"image_size": image_size, **settings})
     if renderer and given:
@@ -88,7 +88,16 @@ def wrap_raster(
     ink = model.render(examples()[:2])
     if not held.is_torch or not passes_gradients(model.pixel_logits, ink):
         return BlackBox(classes, model.info, model.logits)
-    return _with_its_abilities(model, ink, layer)
+    return _with_its_abilities(model, ink, _layer_name(model.network, layer))
+
+
+def _layer_name(network: nn.Module, layer: str | nn.Module | None) -> str | None:
+    if layer is None or isinstance(layer, str):
+        return layer
+    for name, module in network.named_modules():
+        if module is layer:
+            return name
+    raise SketchExplainError(f"layer must be a module of the network or its name, not this {type(layer).__name__}")
 
 
 @dataclass(frozen=True)
@@ -172,7 +181,7 @@ def _try_feature_maps(model: WithFeatureMaps, ink: Tensor, layer: str | None) ->
 @torch.no_grad()
 def _runs_hooked_convolutions(model: WrappedRaster, ink: Tensor) -> bool:
     """Scripted and exported networks, and those written with functions, have no convolution modules to watch."""
-    convolutions = [layer for layer in hookable_layers(model.network).values() if isinstance(layer, torch.nn.Conv2d)]
+    convolutions = [layer for layer in hookable_layers(model.network).values() if isinstance(layer, nn.Conv2d)]
     ran: list[Any] = []
     with watching(convolutions, lambda layer, *_: ran.append(layer)):
         model.pixel_logits(ink[:1])

@@ -12,11 +12,11 @@ from torch.nn.utils.rnn import pack_padded_sequence
 
 from sketchexplain.common.device import evaluating
 from sketchexplain.common.errors import SketchExplainError, unknown_name
-from sketchexplain.models.architecture import check_classes
 from sketchexplain.models.vector.classifier import SequenceClassifier, differentiable_rnns
 from sketchexplain.models.vector.rows import RowFormat, Rows
 from sketchexplain.models.wrapping.black_box import BlackBox
 from sketchexplain.models.wrapping.calling import Caller, passes_gradients, succeeds, working_caller
+from sketchexplain.models.wrapping.class_list import class_list
 from sketchexplain.models.wrapping.forms import Held, held_model
 from sketchexplain.models.wrapping.outputs import Output
 from sketchexplain.models.wrapping.settings import ROW_PRESETS, checked, with_preset
@@ -57,7 +57,7 @@ def wrap_vector(
 
     Example: `model = wrap_vector(network, classes, preset="sketch-rnn", pad_to=200, truncate=True)`.
     """
-    check_classes(classes)
+    classes = class_list(classes)
     held = held_model(module, classes)
     form = checked(RowFormat(), with_preset(ROW_PRESETS, preset, {"encoding": encoding, **settings}), "wrap_vector")
     model = WrappedVector(row_caller(held, classes, form, pass_lengths, pass_mask, layout, output), classes, form)
