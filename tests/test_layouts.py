@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import HOUSE, binary_record
+from PIL import Image
 
 import sketchexplain as sx
 from sketchexplain.common.labels import class_number, label_key
@@ -294,6 +295,8 @@ def test_our_own_output_is_never_data(cli):
     first = cli.json("evaluate", ".", "--model", "quickdraw345", "--out", "measured")
     cli("explain", ".", "--method", "stroke-gradients", "--limit", 1)
     sx.explain("house.ndjson:1", "stroke-gradients")[0].save("saved")
+    for name in ("figure.png", "figure.svg"):
+        cli("figure", "saved.npz", "--out", name)
     unmarked = ["old/evaluation.json", "old/confusion.png", "results.ndjson", "index.html", "0001-sun-sli-final.png"]
     for name in [*unmarked, "model/config.json", "model/model.safetensors", "model/learning-curve.png"]:
         write(name)
@@ -301,6 +304,13 @@ def test_our_own_output_is_never_data(cli):
     assert not sx.holds_pictures(".")
     assert cli.json("evaluate", ".", "--model", "quickdraw345") == first
     assert "is a result" in cli.error("predict", "saved.npz") and "not read as data" in cli.error("predict", "measured")
+
+
+def test_a_stray_picture_does_not_choose_the_model(cli):
+    write("data/sun.ndjson")
+    Image.fromarray(np.uint8(255 * sx.render(sx.examples()[:1], 64)[0, 0].numpy())).save("data/logo.png")
+    (result,) = cli.json("evaluate", "data")
+    assert (result["model"], result["count"], result["unknown_label_count"]) == ("quickdraw30", 1, 1)
 
 
 def test_a_users_file_may_be_called_as_ours_are():

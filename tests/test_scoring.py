@@ -164,3 +164,13 @@ def test_score_writes_one_table_in_every_form(cli):
     assert {path.name for path in Path("out").glob("[a-z]*")} == files
     by_sketch = list(csv.DictReader(Path("out/scores-by-sketch.csv").read_text().splitlines()))
     assert len(by_sketch) == sum(row["count"] for row in rows) and len({row["source"] for row in by_sketch}) == 3
+
+
+def test_a_limit_reads_only_the_first_bitmaps_of_known_classes(caplog):
+    caplog.set_level("INFO", "sketchexplain")
+    bitmaps = np.uint8(255 * sx.render(suns(5), 28, 1.5).numpy()).reshape(5, 784).repeat(60, axis=0)
+    Path("data").mkdir()
+    for name in ("sun", "wug"):
+        np.save(f"data/{name}.npy", bitmaps)
+    board = sx.score("data", ["quickdraw30-cnn"], ["grad-cam"], ["hi"], limit=2)
+    assert len(board.sketches) == 2 and "Read all: 100 sketches of 1 class (sun)." in caplog.messages

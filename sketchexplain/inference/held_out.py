@@ -82,7 +82,10 @@ def held_out(
     if classes is not None:
         classes = [known_classes[class_number(name, known_classes)] for name in classes]
     sketches = _read(data, splits, known_classes, classes, per_class, on_bad)
-    classifiers = classifiers or list(defaults(bool(sketches.records["from_image"].any())))
+    if not classifiers:  # a stray picture, which will not be measured, must not choose the model
+        of_known_class = sketches.class_numbers(known_classes) >= 0
+        deciding = sketches.records[of_known_class] if of_known_class.any() else sketches.records
+        classifiers = list(defaults(bool(deciding["from_image"].any())))
 
     known = _of_known_classes(sketches, classifiers)
     seen, trained_on = np.zeros(len(sketches), bool), []

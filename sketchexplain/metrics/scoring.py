@@ -35,7 +35,7 @@ from sketchexplain.sketches.sketch import Sketch
 from sketchexplain.sketches.sketchset import SketchSet
 
 Named = TypeVar("Named", Explainer, Metric)
-_FEWEST_BITMAPS_READ = 1000
+_FEWEST_BITMAPS_READ = 100
 
 
 def score(
@@ -82,7 +82,11 @@ def score(
 
     loaded = [as_model(model) for model in models]
     read = partial(held_out, data, loaded, classes=classes, include_seen=include_seen, defaults=defaults, on_bad=on_bad)
-    held = _enough_bitmaps(read, limit) if limit and _is_bitmaps(data, loaded) else read()
+    known_classes = loaded[0].classes if loaded else default_classes()
+    if limit and isinstance(data, str | os.PathLike) and data_layout(data, known_classes).is_bitmaps:
+        held = _enough_bitmaps(partial(read, classes=classes or known_classes), limit)
+    else:
+        held = read()
     sketches = _sample(held, limit, strokes, seed)
     needs_strokes = any(each.needs_strokes for each in explainers) or any(each.needs_strokes for each in measures)
     sample = _Sample(sketches, with_strokes(sketches) if needs_strokes else sketches, target, seed, on_progress)
@@ -118,18 +122,13 @@ def _once_each(items: Iterable[Named], noun: str) -> list[Named]:
     return list(by_name.values())
 
 
-def _is_bitmaps(data: PathLike | Sequence[Sketch], models: Sequence[Classifier]) -> bool:
-    if not isinstance(data, str | os.PathLike):
-        return False
-    return data_layout(data, models[0].classes if models else default_classes()).is_bitmaps
-
-
 def _enough_bitmaps(read: Callable[..., HeldOut], limit: int) -> HeldOut:
     """Bitmap files are huge, slow to read and in no order, so their first rows serve, unless a model has seen those."""
-    with suppress(SketchExplainError):
-        first_rows = read(per_class=max(_FEWEST_BITMAPS_READ, 10 * limit))
-        if len(first_rows.rows) >= limit:
-            return first_rows
+    for factor in (1, 10, 100):
+        with suppress(SketchExplainError):
+            first_rows = read(per_class=factor * max(_FEWEST_BITMAPS_READ, limit))
+            if len(first_rows.rows) >= limit:
+                return first_rows
     return read()
 
 

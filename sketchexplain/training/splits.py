@@ -155,7 +155,7 @@ def _with_namesakes_joined(sketches: SketchSet, groups: np.ndarray) -> np.ndarra
     if not (pictures.any() and drawings.any()):
         return groups
 
-    def name_of(row: int) -> tuple[int, str]:
+    def name_of(row: np.integer) -> tuple[int, str]:
         return records["label"][row], PurePath(sketches.source_names[records["source"][row]]).stem
 
     group_of_name = {name_of(row): groups[row] for row in np.flatnonzero(drawings)}

@@ -50,7 +50,7 @@ def wrap_raster(
 
     `module` is a torch module (plain, scripted or exported), an ONNX file or session, a scikit-learn classifier or a
     function. It is tried on the example sketches, and gets every ability that works. Without gradients it is a black
-    box. `classes` are in the order of its scores, and `image_size` is one number or (rows, columns).
+    box. `classes` are in the order of its scores, or numbered in a dict. `image_size` is one number or (rows, columns).
 
     The `settings` say how it was trained to see a drawing:
 
