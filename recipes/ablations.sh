@@ -15,7 +15,7 @@ row() {
     case $wanted in "  " | *" $name "*) ;; *) return ;; esac
     echo "== $name"
     sketchexplain train "$data" --classes "$classes" --out "$out/$name" --resume \
-        --per-class 3000 --epochs 1 --optimizer muon --learning-rate 5e-3 "$@"
+        --per-class 2000 --epochs 1 --batch-size 64 --optimizer muon --learning-rate 5e-3 "$@"
     sketchexplain score "$data" --classes "$classes" --model "$out/$name" --out "$out/$name-sli" \
         --method sli --metric readability --strokes 3-14 --limit 100
 }

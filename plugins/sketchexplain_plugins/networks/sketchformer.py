@@ -14,7 +14,8 @@ from sketchexplain_plugins.networks.sequences import Padded
 from sketchexplain_plugins.networks.transformer import DecoderLayer, EncoderLayer
 
 _COLUMNS = 5  # dx, dy, pen down, pen up, end
-_LONGEST_WAVE = 10_000
+_SLOWEST_WAVE = 200  # in rows for each radian
+_OFFSET_GAIN = 12
 _FAINTEST = 1e-30  # stands in for a presence of 0, whose logarithm has no gradient
 
 
@@ -35,11 +36,13 @@ class Embedding(nn.Module):
         self.width, self.linear = width, nn.Linear(_COLUMNS, width)
 
     def forward(self, rows: Tensor, positions: Tensor) -> Tensor:
-        return self.linear(rows) * self.width**0.5 + self.sinusoids(positions)
+        # Offsets are small beside the pen states and the sinusoids, and would at first go unnoticed.
+        enlarged = torch.cat([rows[..., :2] * _OFFSET_GAIN, rows[..., 2:]], dim=2)
+        return self.linear(enlarged) + self.sinusoids(positions)
 
     def sinusoids(self, positions: Tensor) -> Tensor:
         exponents = torch.arange(0, self.width, 2, device=positions.device) / self.width
-        angles = positions[..., None] / _LONGEST_WAVE**exponents
+        angles = positions[..., None] / _SLOWEST_WAVE**exponents
         return torch.cat([angles.sin(), angles.cos()], dim=-1)
 
 

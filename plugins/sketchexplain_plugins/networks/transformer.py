@@ -19,6 +19,9 @@ class Attention(nn.Module):
         self.heads = heads
         self.queries, self.keys, self.values, self.mixing = (nn.Linear(width, width) for _ in range(4))
         self.dropout, self.norm = nn.Dropout(dropout), nn.LayerNorm(width)
+        # Keys start equal to queries, so a token first attends to those like it, such as its neighbours.
+        nn.init.normal_(self.queries.weight, std=width**-0.5)
+        self.keys.load_state_dict(self.queries.state_dict())
 
     def forward(self, tokens: Tensor, sources: Tensor, bias: Tensor) -> Tensor:
         """`tokens` attend to `sources`. Both are [sketches, rows, width].
