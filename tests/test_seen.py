@@ -189,6 +189,12 @@ def test_a_folder_of_release_0_3_is_measured_on_the_test_split_that_it_had():
     assert sources(sx.evaluate(data, heir).sketches) <= sources(result.sketches)
 
 
+def test_an_older_folder_says_that_it_cannot_recognise_all_it_saw():
+    model = sx.load_model(OLDER / "model")
+    others = [sx.Sketch.from_drawing(HOUSE, model.classes[0])]
+    assert "recorded only three" in sx.held_out(others, [model]).notes()[0]
+
+
 def test_a_lost_record_stops_measurements_only(trained, shapes):
     shutil.copytree(trained, "m")
     Path("m/seen.bin").write_bytes(Path("m/seen.bin").read_bytes()[:100])

@@ -13,7 +13,7 @@ from sketchexplain.common.labels import class_number
 from sketchexplain.models.acceptance import acceptable, with_strokes
 from sketchexplain.models.loading import as_model, default_classes, default_model
 from sketchexplain.models.protocols import Classifier
-from sketchexplain.models.seen import seen_by
+from sketchexplain.models.seen import record_of, seen_by
 from sketchexplain.readers.layout.data_layout import data_layout
 from sketchexplain.sketches.sketch import Sketch
 from sketchexplain.sketches.sketchset import SketchSet
@@ -52,6 +52,13 @@ class HeldOut:
             notes.append(f"{_were(self.unknown_label_count)} left out, being of classes that a model does not know.")
         for name in self.trained_on:
             notes.append(f"Warning: {name} was trained on sketches in this data, so its figures are too good.")
+        for model in self.models:
+            record = record_of(model)
+            if record.older_runs and not (record.count or self.left_out or self.trained_on):
+                notes.append(
+                    f"{model.info.name} is from an earlier release, which recorded only three training sketches of "
+                    "each class. None of those is in this data, but others may be."
+                )
         return notes
 
 
