@@ -16,7 +16,7 @@ def encoded(picture: Picture) -> tuple[str, bytes]:
     """The file type and the bytes."""
     buffer = io.BytesIO()
     if isinstance(picture, Image.Image):
-        picture.save(buffer, "png", compress_level=3)
+        picture.save(buffer, "png", compress_level=1)
         return "png", buffer.getvalue()
     first, *rest = (frame.quantize(palette=_palette(), dither=Image.Dither.NONE) for frame in picture)
     durations = [700, *[90] * (len(rest) - 1), 1800] if rest else 1000

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -128,17 +129,23 @@ class Panel:
         draw, pen = ImageDraw.Draw(image), max(3, round(side / _PEN_WIDTHS_ACROSS))
         for mark in self._marks:
             # Pillow is slow on a line that ends very far away.
-            pixels = ((mark.points.clip(-50, 50) + 1) * (side / 2)).tolist()
+            pixels = (mark.points.clip(-50, 50) + 1) * (side / 2)
             width = max(1, round(pen * mark.weight))
             if mark.kind == "triangle":
-                draw.polygon(pixels, mark.colour, INK)
+                draw.polygon(pixels.ravel().tolist(), mark.colour, INK)
                 continue
             if mark.kind == "line":
-                draw.line(pixels, mark.colour, width)
-            radius = (width - 1) / 2
-            for x, y in pixels:  # dots, or a line's round ends and corners
-                draw.ellipse((x - radius, y - radius, x + radius, y + radius), mark.colour)
+                draw.line(pixels.ravel().tolist(), mark.colour, width)
+            # Dots, or a line's round ends and corners, all in one call.
+            draw.point((pixels[:, None] + _disc(width)).ravel().tolist(), mark.colour)
         return image.reduce(_OVERSAMPLING)
+
+
+@cache
+def _disc(width: int) -> np.ndarray:
+    """The pixels of a round pen's tip, relative to its centre: [pixels, 2]."""
+    square = np.indices((width, width)).reshape(2, -1).T - (width - 1) / 2
+    return square[np.hypot(*square.T) <= width / 2]
 
 
 def sheet(
