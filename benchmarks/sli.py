@@ -10,9 +10,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from measuring import duration, print_table, seconds
+from measuring import duration, print_table, process_cost, seconds
 
 import sketchexplain as sx
+
+WITH_FILES = "`explain --method sli` on 300 sketches, with its files"
 
 
 def compared_times(sketches):
@@ -28,6 +30,13 @@ def compared_times(sketches):
         "Counterfactual, one sketch": seconds(lambda: sx.explain(example, "counterfactual", strokes)),
         "Predicting, each of 6,000": seconds(lambda: sx.predict(sketches, strokes), 2) / len(sketches),
     }
+
+
+def command_time(python, data):
+    """Seconds for a new process to explain 300 sketches and write their files."""
+    files = [data / "quickdraw" / "test" / f"{name}.bin" for name in ("car", "bicycle")]
+    words = ["explain", *(file.absolute() for file in files), "--limit", "300", "--method", "sli"]
+    return process_cost([python, "-m", "sketchexplain_cli", *words])[0]
 
 
 def own_times(sketches):
@@ -53,8 +62,10 @@ if __name__ == "__main__":
     if arguments.json:
         print(json.dumps(ours))
         sys.exit()
+    ours[WITH_FILES] = command_time(sys.executable, arguments.data)
     if arguments.release:
         theirs = json.loads(subprocess.check_output([arguments.release, __file__, arguments.data, "--json"]))
+        theirs[WITH_FILES] = command_time(arguments.release, arguments.data)
         rows = [
             (work, duration(theirs[work]), duration(now), f"{theirs[work] / now:.2g}x") for work, now in ours.items()
         ]

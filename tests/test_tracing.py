@@ -82,3 +82,9 @@ def test_too_many_traced_strokes_are_refused_with_the_way_out():
     dots = picture(sx.Sketch.from_strokes([[(x, y)] for x in range(15) for y in range(15)]))
     with pytest.raises(sx.BadSketch, match=r"traced into 225 strokes, .* at most 196; use a raster model"):
         sx.predict(dots, "quickdraw30")
+
+
+def test_a_small_bitmap_is_traced_without_its_stairs(real_data):
+    """With them, the default model takes most eyes for clouds."""
+    (eyes,) = real_data.glob("formats/numpy-bitmap/*eye*.npy")
+    assert np.mean([result.prediction == "eye" for result in sx.predict(eyes, "quickdraw30", limit=60)]) > 0.6

@@ -18,6 +18,8 @@ _LONGEST_SPUR = 5  # thinning leaves stubs at the corners and ends of thick line
 _JUNCTION_WIDTH = 6
 _LONGEST_OVERLAP = 36  # lines that cross or turn at a sharp angle share a stretch
 _SIGHT = 16  # how much of a branch gives its direction
+_COARSE_PIXEL = 2  # simplifying removes the stairs of smaller pixels, and keeps those of a small bitmap
+_STAIRS = 1.0  # how far along a line they are smoothed, in pixels
 _SHARPEST_TURN = np.radians(75)
 
 End = tuple[int, int]  # a branch's number, and 0 for its first point or -1 for its last
@@ -38,8 +40,19 @@ def traced(sketch: Sketch) -> Sketch:
     for junction in _junctions(branches):
         partners |= _paired(branches, junction)
     lines = sorted((_directed(line) for line in _chains(branches, partners)), key=_length, reverse=True)
+    if scale > _COARSE_PIXEL:
+        lines = [_without_stairs(line) for line in lines]
     strokes = [np.column_stack([line.real, line.imag]) for line in lines[:MAX_STROKES]]
     return replace(Sketch.from_strokes(strokes, sketch.label, sketch.source), traced=True)
+
+
+def _without_stairs(line: np.ndarray) -> np.ndarray:
+    """Smoothed between its ends, since a model of strokes takes a staircase for a wavy line."""
+    from scipy.ndimage import gaussian_filter1d
+
+    smooth = gaussian_filter1d(line, _STAIRS, mode="nearest")
+    smooth[[0, -1]] = line[[0, -1]]
+    return smooth
 
 
 def _length(line: np.ndarray) -> float:
