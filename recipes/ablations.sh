@@ -8,16 +8,21 @@ shift 2
 wanted=" $* "
 classes="$(dirname "$0")/../sketchexplain/bundled/quickdraw30.txt"
 
-# Every network gets the same sketches, steps, optimiser and seed, and SLI gets the same 100 test sketches.
-row() {
+# SLI gets the same 100 test sketches on every network.
+run() {
     name=$1
     shift
     case $wanted in "  " | *" $name "*) ;; *) return ;; esac
     echo "== $name"
     sketchexplain train "$data" --classes "$classes" --out "$out/$name" --resume \
-        --per-class 2000 --epochs 1 --batch-size 64 --optimizer muon --learning-rate 5e-3 "$@"
+        --optimizer muon --learning-rate 5e-3 "$@"
     sketchexplain score "$data" --classes "$classes" --model "$out/$name" --out "$out/$name-sli" \
         --method sli --metric readability --strokes 3-14 --limit 100
+}
+
+# Every row of the table gets the same sketches and steps.
+row() {
+    run "$@" --per-class 2000 --epochs 1 --batch-size 64
 }
 
 row layout --arch sketchxainet-small
@@ -26,7 +31,8 @@ for input in shape location order; do
     row "no-$input" --arch sketchxainet-small --loss plain --ablate "$input"
 done
 
-row sketchformer --arch sketchformer --width 64 --depth 3 --set decoder_depth=1 --set heads=4 --set dropout=0
+former="--arch sketchformer --width 64 --depth 3 --set decoder_depth=1 --set heads=4 --set dropout=0"
+row sketchformer $former
 row sketch-r2cnn --arch sketch-r2cnn --width 32 --depth 1 --set cnn=small --image-size 48 --set line_width=1.25
 row sketchmate --arch sketchmate --width 32 --depth 1 --set cnn=small --image-size 48 --set line_width=1.25
 row sketchaa --arch sketchaa --width 64 --set cnn=small --image-size 48 --set line_width=1.25
@@ -35,3 +41,6 @@ row cnn-small --arch cnn-small
 row sketch-a-net --arch sketch-a-net --width 16 --image-size 96
 row resnet --arch timm:test_resnet --image-size 64
 row vit --arch timm:test_vit --image-size 64 --set line_width=3
+
+# SketchFormer learns slowly, so it gets a longer run as well.
+run sketchformer-long $former --epochs 2 --no-augment

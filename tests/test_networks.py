@@ -138,6 +138,12 @@ def test_attention_gives_each_point_its_own_weight_and_can_be_scored(name):
     assert sx.score(sketches, [model], ["attention"], ["deletion"]).scores[0].count == 3
 
 
+@each_network
+def test_a_network_can_be_audited(name, shapes):
+    audit = sx.audit(shapes, [tiny(name)], limit=12, checks=["change"])
+    assert {"order", "direction"} <= {finding.summary().get("change") for finding in audit.findings}
+
+
 def test_sketchformers_decoder_sees_the_vector_and_no_later_row():
     model = tiny("sketchformer")
     (group,) = model.inputs(random_sketches([3])).groups()
