@@ -167,3 +167,13 @@ def test_results_become_a_data_frame(mixed):
     frame = sx.to_frame(sx.explain(mixed, "ink"))
     assert frame["right"].tolist() == [True, False, True, None, False, True]
     assert frame["stroke_scores"].map(len).tolist() == [sketch.stroke_count for sketch in sx.read(mixed)]
+
+
+def test_a_model_that_does_not_work_is_called_out(caplog, cli):
+    script = "import sketchexplain as sx\nmodel = sx.wrap_function(lambda some: [[9.0, 0, 0]] * len(some), CLASSES)"
+    Path("stuck.py").write_text(script.replace("CLASSES", "['sun', 'car', 'table']"))
+    for choice in ([], ["--only", "wrong"]):
+        result = cli.attempt("explain", "--model", "stuck.py", "--method", "ink", "--json", *choice)
+        assert result.stderr.count("gives one class to everything") == 1
+    sx.explain(None, "ink", "stuck.py")
+    assert "gives one class to everything" in caplog.text

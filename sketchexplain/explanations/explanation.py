@@ -98,7 +98,8 @@ class Explanation:
     def summary(self) -> dict[str, Any]:
         """The object that `explain --json` prints."""
         sketch = self.sketch
-        summary = {"method": self.method, "source": sketch.source, "label": sketch.label, "traced": sketch.traced}
+        summary: dict[str, Any] = {"method": self.method, "source": sketch.source, "label": sketch.label}
+        summary["traced"] = sketch.traced
         summary |= {name: getattr(self, name) for name in _FIELDS_IN_JSON} | {"notes": list(self.notes)} | self.details
         for part in self.parts:
             own = part.summary(sketch)

@@ -7,6 +7,7 @@ from sketchexplain.common.errors import OnBad, SketchExplainError, refuse
 from sketchexplain.common.files import PathLike
 from sketchexplain.common.options import Option
 from sketchexplain.explanations.explanation import Explanation
+from sketchexplain.inference.answer_tally import AnswerTally
 from sketchexplain.methods.explainer import Explainer
 from sketchexplain.methods.job import Job, OnFailure
 from sketchexplain.methods.question import Question
@@ -64,7 +65,19 @@ def explain(
         sketches = select_sketches(sketches, models, only=only, classes=classes, sample=sample, limit=limit, seed=seed)
     pairs = [(explainer, each) for each in models]
     groups = explain_together(sketches, pairs, target=target, against=against, seed=seed)
-    return [explanation for group in groups for explanation in group]
+    explanations = [explanation for group in groups for explanation in group]
+    if not only:  # sketches that were chosen for being wrong say nothing of a model
+        for classifier in models:
+            _call_out_if_broken(classifier, explanations)
+    return explanations
+
+
+def _call_out_if_broken(model: Classifier, explanations: Sequence[Explanation]) -> None:
+    tally = AnswerTally(model)
+    for explanation in explanations:
+        if explanation.model == model.info.name:
+            tally.add(explanation.sketch.label, explanation.prediction)
+    tally.log_warning()
 
 
 def explain_each(

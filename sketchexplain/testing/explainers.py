@@ -66,7 +66,8 @@ def check_part(part: Part, sketch: Sketch) -> None:
     explanation = Explanation("check", sketch, "class", (part,), (), "class", "class", 1.0, "model", None, {}, 0)
     _check_saving(explanation)
     require_json(explanation.view(), "a part's view")
-    require(np.ptp(part.panel(sketch, 64).finish().crop((1, 1, 63, 63))), "the part's panel must show something")
+    within_frame = np.asarray(part.panel(sketch, 64).finish())[1:-1, 1:-1]
+    require(np.ptp(within_frame), "the part's panel must show something")
     scores = part.attribution(sketch)
     require(scores is None or scores.fits(sketch), "the part's attribution must fit the sketch")
 

@@ -74,14 +74,14 @@ def check_analysis(
 
 def check_audit_check(
     check: Check,
-    model: Classifier | PathLike | Sequence[Classifier | PathLike] = "quickdraw30",
+    model: Classifier | PathLike | list[Classifier | PathLike] = "quickdraw30",
     data: PathLike | Sequence[Sketch] | None = None,
     **options: Any,
 ) -> None:
     """Checks that an audit check gives findings that are JSON and show in the page, repeats under one seed, copes with
     two sketches, and leaves the model as it was. `data` is by default varied copies of the examples.
     """
-    models = [as_model(each) for each in (model if isinstance(model, list | tuple) else [model])]
+    models = [as_model(each) for each in (model if isinstance(model, list) else [model])]
     data = practice_sketches(12) if data is None else data
     with leaving_unchanged(models[0]):
         first, second = (audit(data, models, checks=[check], **options) for _ in range(2))
