@@ -72,7 +72,7 @@ class Registry:
         self._manager = pluggy.PluginManager(hooks.GROUP)
         self._manager.add_hookspecs(hooks)
         # Ours come first, so that installing a package cannot change what a built-in name means.
-        for point in sorted(points, key=lambda point: (_package(point) != hooks.GROUP, _package(point))):
+        for point in sorted(points, key=lambda point: (_package(point) != hooks.GROUP, _package(point), point.name)):
             name = f"{_package(point)}:{point.name}"
             try:
                 plugin = point.load()

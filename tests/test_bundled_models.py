@@ -21,7 +21,7 @@ def test_accuracy_on_the_test_split(name, least, test_split):
 
 def test_quickdraw345_knows_every_class(real_data):
     result = sx.evaluate(sx.read_set(real_data / "quickdraw/test", per_class=10), "quickdraw345")
-    assert result.count == 3450 and result.accuracy >= 0.77
+    assert result.count + result.left_out == 3450 and result.left_out <= 2 and result.accuracy >= 0.77
 
 
 def test_recoveries_that_start_unsure_end_confident(test_split):

@@ -72,7 +72,7 @@ def test_a_mistake_gets_one_message(arguments, message, cli):
         ("model.safetensors", lambda data: data[:9999], "damaged weights"),
         ("config.json", lambda data: data[:50], "not valid JSON"),
         ("config.json", lambda data: data.replace(b'"width": 128', b'"width": 64'), "do not fit"),
-        ("config.json", lambda data: data.replace(b'"format_version": 2', b'"format_version": 99'), "newer"),
+        ("config.json", lambda data: data.replace(b'"format_version": ', b'"format_version": 9'), "newer"),
     ],
 )
 def test_a_damaged_model_gets_one_message(name, damage, message, cli):
