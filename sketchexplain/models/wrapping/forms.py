@@ -124,7 +124,7 @@ def _onnx_session(path: Path) -> Any:
     try:
         import onnxruntime
     except ImportError:
-        raise SketchExplainError(f"{path}: ONNX models need `pip install 'sketchexplain[onnx]'`") from None
+        raise SketchExplainError(f"{path}: ONNX models need `pip install onnxruntime`") from None
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     options.log_severity_level = 4  # failures are raised; they need not be printed too
