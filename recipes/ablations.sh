@@ -8,7 +8,7 @@ shift 2
 wanted=" $* "
 classes="$(dirname "$0")/../sketchexplain/bundled/quickdraw30.txt"
 
-# SLI gets the same 100 test sketches on every network.
+# Trains one network, and scores SLI on 100 test sketches.
 run() {
     name=$1
     shift
