@@ -92,6 +92,8 @@ def cams(sketches, classes):
             with method(model.network.requires_grad_(), [model.network.layer4] * (name != "fullgrad")) as reference:
                 theirs = seconds(partial(reference, images, targets), repeats)
             model.network.requires_grad_(False)
-            yield _row(name, theirs / 2, seconds(partial(sx.explain, few, name, model), repeats) / 2)
+            # The stream, since `explain` would also try this untrained model on the examples, and call it out.
+            ours = seconds(lambda name=name: list(sx.explain_each(few, name, model)), repeats)
+            yield _row(name, theirs / 2, ours / 2)
 
     print_table(("ResNet-18, 112 px, per sketch", "grad-cam package", *_HEADER[2:]), rows())
