@@ -5,11 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 import sketchexplain as sx
 
 
-def hold_images(inputs: Sequence[str]) -> bool:
-    """Whether any input is a picture, which decides the default model. Missing files are reported here."""
-    return sx.holds_pictures(inputs)
-
-
 def sketches_in(
     inputs: Sequence[str], limit: int | None, classes: Sequence[str], on_bad: "Callable[[sx.BadSketch], None]"
 ) -> "Iterator[sx.Sketch]":

@@ -12,7 +12,7 @@ import click
 import sketchexplain as sx
 from sketchexplain_cli import console, flags
 from sketchexplain_cli.explain_report import Report
-from sketchexplain_cli.inputs import hold_images, sketches_in
+from sketchexplain_cli.inputs import sketches_in
 
 _SKETCHES_TO_TRY_A_MODEL_ON = 200
 
@@ -49,7 +49,7 @@ def command(
     **options: Any,
 ) -> None:
     """Explain the sketches in files or folders, or the bundled examples. FILE:N is one record of a file."""
-    pairs = _pairs(flags.chosen_explainers(methods, options), models, hold_images(inputs))
+    pairs = _pairs(flags.chosen_explainers(methods, options), models, sx.holds_pictures(inputs))
     classifiers = list({model.info.name: model for _, model in pairs}.values())
     bad = console.BadRecords("Error")
 

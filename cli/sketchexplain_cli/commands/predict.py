@@ -6,7 +6,7 @@ import click
 
 import sketchexplain as sx
 from sketchexplain_cli import console, flags
-from sketchexplain_cli.inputs import hold_images, sketches_in
+from sketchexplain_cli.inputs import sketches_in
 
 
 @click.command("predict")
@@ -17,7 +17,7 @@ from sketchexplain_cli.inputs import hold_images, sketches_in
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object per sketch.")
 def command(inputs: Sequence[str], model: str | None, limit: int | None, as_json: bool) -> None:
     """Classify the sketches in files or folders, or the bundled examples."""
-    images = hold_images(inputs)
+    images = sx.holds_pictures(inputs)
     classifier = sx.load_model(model) if model else sx.default_model(images)
     bad = console.BadRecords("Error")
     with console.progress("predicting", limit) as bar:
